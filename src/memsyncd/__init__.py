@@ -1,0 +1,1 @@
+"""Keeps Claude Code's memory in an Obsidian vault, versioned and safe."""

@@ -1,0 +1,215 @@
+"""The user's choices, in a TOML file that keeps its comments."""
+
+import dataclasses
+import math
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from memsyncd import places
+from memsyncd.errors import ConfigError
+from memsyncd.fs import atomic, locks
+
+Names = tuple[str, ...]
+Value = bool | int | float | str | Names
+
+
+@dataclass(frozen=True, slots=True)
+class VaultSection:
+    path: str = ""
+    id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    memory: str = "AI/memory"
+    sessions: str = "AI/sessions"
+    knowledge: str = "AI/knowledge"
+    scratch: str = "AI/scratch"
+
+    @property
+    def of_the_agent(self) -> Names:
+        return self.memory, self.sessions, self.knowledge, self.scratch, "hot.md"
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    enabled: bool = True
+    exclude: Names = ()
+    unlinked: Names = ()
+    private: Names = ()
+    approved_owners: Names = ()
+    claude_dirs: Names = ()
+
+
+@dataclass(frozen=True, slots=True)
+class HistorySection:
+    quiet_seconds: float = 30.0
+    max_wait_seconds: float = 600.0
+    location: str = field(default="vault", metadata={"choices": ("vault", "outside")})
+    branch: str = ""
+    sign: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Hazards:
+    max_file_mb: int = 50
+    mass_deletion: int = 10
+    accepted: Names = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Daemon:
+    rescan_seconds: float = 300.0
+    notifications: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    vault: VaultSection = VaultSection()
+    folders: Folders = Folders()
+    links: Links = Links()
+    history: HistorySection = HistorySection()
+    hazards: Hazards = Hazards()
+    daemon: Daemon = Daemon()
+
+    def flat(self) -> dict[str, Value]:
+        return {
+            f"{section}.{key}": value
+            for section, table in dataclasses.asdict(self).items()
+            for key, value in table.items()
+        }
+
+    def replace(self, values: Mapping[str, object]) -> "Config":
+        """A copy with these dotted keys set, each one checked."""
+        config = self
+        for key, value in values.items():
+            checked = _checked(key, value)
+            section, _, name = key.partition(".")
+            table = dataclasses.replace(getattr(config, section), **{name: checked})
+            config = dataclasses.replace(config, **{section: table})
+        return config
+
+
+_FIELDS = {
+    f"{section.name}.{each.name}": each
+    for section in dataclasses.fields(Config)
+    for each in dataclasses.fields(getattr(Config(), section.name))
+}
+
+
+def default_of(key: str) -> Any:
+    if key not in _FIELDS:
+        import difflib
+
+        close = difflib.get_close_matches(key, _FIELDS, n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else "`memsyncd config` lists them all."
+        raise ConfigError(f"`{key}` is not a setting. {hint}")
+    return _FIELDS[key].default
+
+
+def _checked(key: str, value: object) -> Value:
+    default = default_of(key)
+    if isinstance(default, bool):
+        if isinstance(value, bool):
+            return value
+        wanted = "true or false"
+    elif isinstance(default, int | float):
+        if type(value) in (int, type(default)) and isinstance(value, int | float):  # noqa: SIM102
+            if math.isfinite(value) and 0 < value <= 10**7:
+                return value
+        wanted = f"a {'whole ' * isinstance(default, int)}number above 0, at most 10000000"
+    elif isinstance(default, tuple):
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list | tuple) and all(isinstance(x, str) and x for x in items):
+            return tuple(items)
+        wanted = 'a list of quoted texts, such as ["a", "b"]'
+    elif not isinstance(value, str):
+        wanted = "a quoted text"
+    elif choices := _FIELDS[key].metadata.get("choices"):
+        if value in choices:
+            return value
+        wanted = " or ".join(f'"{choice}"' for choice in choices)
+    elif key.startswith("folders."):
+        if all(part and part[0] != "." for part in value.removesuffix("/").split("/")):
+            return value.removesuffix("/")
+        wanted = 'a visible folder inside the vault, such as "AI/memory"'
+    elif key == "vault.path" and value and not os.path.isabs(os.path.expanduser(value)):
+        wanted = "an absolute path"
+    elif key == "vault.id" and value and not value.isalnum():
+        wanted = "the letters and digits that `memsyncd link` wrote"
+    else:
+        return value
+    raise ConfigError(f"`{key}` must be {wanted}, not {value!r}.")
+
+
+def _broken(reason: object) -> ConfigError:
+    return ConfigError(
+        f"{places.config_file()}: {str(reason).removesuffix('.')}"
+        f"{'' if str(reason).endswith('?') else '.'} "
+        "No project is linked until that file is corrected."
+    )
+
+
+def read_text() -> str:
+    try:
+        return places.config_file().read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise _broken("it is not saved as UTF-8") from None
+    except OSError as error:
+        raise _broken(error.strerror) from None
+
+
+def parse(text: str) -> Config:
+    try:
+        values: dict[str, object] = {}
+        for section, table in tomllib.loads(text).items():
+            if isinstance(table, dict):
+                values |= {f"{section}.{key}": value for key, value in table.items()}
+            else:
+                values[section] = table
+        return Config().replace(values)
+    except (tomllib.TOMLDecodeError, ConfigError) as error:
+        raise _broken(error) from None
+
+
+def load() -> Config:
+    return parse(read_text())
+
+
+def update(values: Mapping[str, object]) -> Config:
+    """Set dotted keys, leaving the rest of the file as the user wrote it."""
+    import tomlkit
+
+    with locks.writing():
+        old = read_text()
+        try:
+            document = tomlkit.parse(old or "# memsyncd's settings: `memsyncd config` lists all.\n")
+            for key, value in values.items():
+                checked = _checked(key, value)
+                section, _, name = key.partition(".")
+                table = document.setdefault(section, tomlkit.table())
+                written = list(checked) if isinstance(checked, tuple) else checked
+                if table.get(name, default_of(key)) not in (checked, written):
+                    table[name] = written
+        except (tomlkit.exceptions.TOMLKitError, AttributeError) as error:
+            raise _broken(error) from None
+        new = tomlkit.dumps(document)
+        config = parse(new)
+        if new != old:
+            places.private(places.config_file().parent)
+            atomic.replace(places.config_file(), new.encode(errors="backslashreplace"))
+        return config
+
+
+def extended(names: Names, *more: str) -> Names:
+    return tuple(dict.fromkeys((*names, *more)))
+
+
+def as_path(text: str) -> Path:
+    return Path(os.path.expanduser(text))

@@ -1,0 +1,50 @@
+"""Errors that reach the user. Each says what happened, what is safe and what to do."""
+
+import errno
+
+
+class MemsyncdError(Exception):
+    """A failure with a message written for the user."""
+
+
+class ConfigError(MemsyncdError):
+    """The config file cannot be used as it stands."""
+
+
+class NotSetUp(MemsyncdError):
+    def __init__(self) -> None:
+        super().__init__("No vault is set up yet. Run `memsyncd link`.")
+
+
+class VaultError(MemsyncdError):
+    """The whole vault is out of reach, so nothing may be concluded from what it holds."""
+
+
+class GitError(MemsyncdError):
+    """Git failed, or could not be run."""
+
+
+class GitBusy(MemsyncdError):
+    """The user is in the middle of something in the repository. Commits wait for them."""
+
+
+class Stale(MemsyncdError):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} changed while memsyncd was working on it, so it was left as it is. "
+            "Run the command again."
+        )
+
+
+def explain(error: Exception) -> str:
+    """Word any failure for the user, adding the fix where the operating system gives none."""
+    if not isinstance(error, OSError):
+        return str(error)
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        fix = "Free some disk space, then run `memsyncd sync`."
+    elif error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        fix = "Make it readable and writable again, then run `memsyncd sync`."
+    else:
+        fix = "`memsyncd doctor` may say more."
+    return f"{error.strerror or error}{where}. No note was lost. {fix}"

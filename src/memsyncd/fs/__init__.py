@@ -1,0 +1,1 @@
+"""File systems: atomic moves, walking, locks and cloud folders."""

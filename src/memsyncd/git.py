@@ -1,0 +1,143 @@
+"""The one module that runs git. Nothing that it starts for us can prompt or run a hook."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from memsyncd.errors import GitError
+from memsyncd.fs import atomic
+
+MINIMUM_VERSION = (2, 32)
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.fsync=all",
+    "core.fsyncMethod=fsync",
+    "core.splitIndex=false",
+    "gc.autoDetach=false",
+)
+_COMMAND = ("git", "--no-pager", *(word for each in _SETTINGS for word in ("-c", each)))
+# A caller inside a git hook would otherwise point us at its own repository or index.
+_INHERITED = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_SSH", "GIT_SSL")
+
+
+def environment(extra: Mapping[str, str]) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_INHERITED)
+    }
+    quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GIT_OPTIONAL_LOCKS": "0"}
+    return {**inherited, **quiet, "LC_MESSAGES": "C", **extra}
+
+
+def start(args: Sequence[str], cwd: Path, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [*_COMMAND, *args],
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # With no terminal, no helper can ask for a password.
+        )
+    except FileNotFoundError as error:
+        if error.filename != "git":
+            raise
+        raise GitError("git is not installed, or not on the PATH. Install git.") from None
+
+
+def finish(
+    process: subprocess.Popen[bytes],
+    stdin: bytes = b"",
+    ok: Sequence[int] = (0,),
+    timeout: float | None = None,
+) -> bytes:
+    try:
+        output, complaint = process.communicate(stdin, timeout)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, 15)  # SIGTERM lets git remove its locks.
+        process.wait()
+        raise GitError(f"git gave no answer within {timeout:.0f} seconds.") from None
+    if process.returncode not in ok:
+        lines = complaint.decode(errors="replace").splitlines()
+        reason = "; ".join(line.strip() for line in lines[:3] if line.strip())
+        raise GitError(f"git failed: {reason or f'exit status {process.returncode}'}.")
+    return output
+
+
+def ask(folder: Path, *args: str) -> str:
+    """Put a question to the repository around `folder`. The answer is empty where it has none."""
+    process = start(args, folder, environment({}))
+    return os.fsdecode(finish(process, ok=(0, 1, 2, 128))).removesuffix("\n")
+
+
+def become(git_dir: Path, work_tree: Path, args: Sequence[str]) -> None:
+    """Replace this process with the user's own git, with its pager, prompts and hooks."""
+    if not Path.cwd().is_relative_to(work_tree):
+        os.chdir(work_tree)
+    os.execvp("git", ["git", f"--git-dir={git_dir}", f"--work-tree={work_tree}", *args])
+
+
+def require_usable() -> None:
+    numbers = re.search(r"(\d+)\.(\d+)", ask(Path("/"), "--version"))
+    if not numbers:  # On a Mac, /usr/bin/git is a shim until the tools are installed.
+        raise GitError("git does not run. On a Mac, install it with `xcode-select --install`.")
+    if tuple(map(int, numbers.groups())) < MINIMUM_VERSION:
+        needed = ".".join(map(str, MINIMUM_VERSION))
+        raise GitError(f"git {numbers[0]} is too old. Install git {needed} or later.")
+
+
+def join_paths(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def split_fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+class Checkout(NamedTuple):
+    top: Path
+    common_dir: Path  # The git directory that all worktrees share.
+
+
+def checkout_around(path: Path) -> Checkout | None:
+    """Find the repository by reading files: there can be hundreds to find in one pass."""
+    for folder in (path, *path.parents):
+        dot_git = folder / ".git"
+        if os.path.exists(dot_git / "HEAD"):
+            return Checkout(folder, dot_git)
+        if os.path.isfile(dot_git):
+            git_dir = folder / _line(dot_git).removeprefix("gitdir: ")
+            if os.path.isfile(git_dir / "commondir"):
+                git_dir /= _line(git_dir / "commondir")
+            return Checkout(folder, git_dir.resolve())
+    return None
+
+
+def _line(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).strip()
+
+
+def literal_pattern(path: str) -> str:
+    """An ignore pattern that matches this one path from the top of the checkout."""
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?")
+
+
+def set_excludes(git_dir: Path, label: str, patterns: Sequence[str]) -> None:
+    """Keep one block of ours in `info/exclude`. With no patterns the file is as it was before."""
+    file = git_dir / "info/exclude"
+    old = os.fsdecode(file.read_bytes()) if file.exists() else ""
+    begin, end = f"# memsyncd: {label}\n", "# memsyncd: end\n"
+    block = "".join([begin, *(f"{each}\n" for each in patterns), end]) if patterns else ""
+    if block and block in old:
+        return
+    # First in the file, because later lines win and the user's should.
+    new = block + re.sub(f"(?s){re.escape(begin)}.*?{re.escape(end)}", "", old)
+    if new != old:
+        file.parent.mkdir(exist_ok=True)
+        atomic.replace(file, os.fsencode(new), mode=0o644)

@@ -1,0 +1,45 @@
+"""Where memsyncd keeps its own files. XDG on macOS too, so one manual serves both systems."""
+
+from pathlib import Path
+
+from platformdirs.unix import Unix
+
+_DIRS = Unix("memsyncd")
+
+
+def home() -> Path:
+    return Path.home().resolve()
+
+
+def xdg_config_home() -> Path:
+    return _DIRS.user_config_path.parent
+
+
+def config_file() -> Path:
+    return _DIRS.user_config_path / "config.toml"
+
+
+def state_dir() -> Path:
+    """Caches, locks and logs: all of it may be deleted."""
+    return _DIRS.user_state_path
+
+
+def data_dir() -> Path:
+    """Kept copies, the journal, link records and outside histories: not to be deleted."""
+    return _DIRS.user_data_path
+
+
+def log_file() -> Path:
+    return state_dir() / "daemon.log"
+
+
+def private(folder: Path) -> Path:
+    """Create a folder that only the user can enter."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def tilde(path: Path) -> str:
+    """Spell a path relative to home where it is below it."""
+    base = home()
+    return str("~" / path.relative_to(base)) if path.is_relative_to(base) else str(path)

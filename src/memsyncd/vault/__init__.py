@@ -1,0 +1,1 @@
+"""The vault and its notes."""

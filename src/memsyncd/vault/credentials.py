@@ -1,0 +1,148 @@
+"""Finds credentials in a file's bytes, and masks them in anything that is shown."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+# Each pattern starts with a literal, which lets `re` skip through clean text at memchr's speed.
+_TOKENS = {
+    "an AWS access key": rb"A[KS]IA(?P<body>[A-Z2-7]{16})(?![A-Za-z0-9+/])",
+    "a GitHub token": rb"gh[pousr]_(?P<body>[A-Za-z0-9]{36,255})",
+    "a GitHub access token": rb"github_pat_(?P<body>\w{50,255})",
+    "a GitLab token": rb"glpat-(?P<body>[\w.-]{20,255})",
+    "an Anthropic key": rb"sk-ant-[a-z]{2,8}\d\d-(?P<body>[\w-]{32,255})",
+    "an OpenAI key": rb"sk-(?:proj|svcacct|admin|or-v1)-(?P<body>[\w-]{32,255})",
+    "an API key": rb"sk-(?P<body>[A-Za-z0-9]{32,255})(?![\w-])",
+    "a Slack token": rb"x(?:ox[abeprs]|app)-\d[\d-]{1,60}-(?P<body>[A-Za-z0-9-]{16,255})",
+    "a Slack webhook": rb"hooks\.slack\.com/services/T\w{1,20}/B\w{1,20}/(?P<body>\w{20,64})",
+    "a Discord webhook": rb"discord(?:app)?\.com/api/webhooks/\d{1,25}/(?P<body>[\w-]{60,100})",
+    "a Notion token": rb"ntn_(?P<body>[A-Za-z0-9]{40,255})",
+    "a Notion secret": rb"secret_(?P<body>[A-Za-z0-9]{43})(?![A-Za-z0-9])",
+    "a Google API key": rb"AIza(?P<body>[\w-]{35})(?![\w-])",
+    "a Google client secret": rb"GOCSPX-(?P<body>[\w-]{28})",
+    "a Google access token": rb"ya29\.(?P<body>[\w.-]{50,2000})",
+    "an Azure storage key": rb"AccountKey=(?P<body>[A-Za-z0-9+/]{86}==)",
+    "a DigitalOcean token": rb"do[por]_v1_(?P<body>[a-f0-9]{64})",
+    "a Stripe key": rb"k_live_(?P<body>[A-Za-z0-9]{24,255})",
+    "an npm token": rb"npm_(?P<body>[A-Za-z0-9]{36})(?![A-Za-z0-9])",
+    "a PyPI token": rb"pypi-AgE(?P<body>[\w-]{50,1000})",
+    "a Hugging Face token": rb"hf_(?P<body>[A-Za-z0-9]{34})(?![A-Za-z0-9])",
+    "a Groq key": rb"gsk_(?P<body>[A-Za-z0-9]{52})",
+    "a SendGrid key": rb"SG\.(?P<body>[\w-]{22}\.[\w-]{43})",
+    "an age key": rb"AGE-SECRET-KEY-1(?P<body>[A-Z0-9]{58})",
+}
+_RULES = [(kind, re.compile(pattern)) for kind, pattern in _TOKENS.items()]
+_AWS_SECRET = re.compile(
+    rb"(?i)secret[_ -]?access[_ -]?key\W{1,8}(?P<body>[A-Za-z0-9+/]{40})(?![A-Za-z0-9+/])"
+)
+_PRIVATE_KEY = re.compile(
+    rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    rb"(?P<body>(?:[^-]|-(?!----)){0,16000}+)"
+)
+_KEY_MATERIAL = re.compile(rb"[A-Za-z0-9+/]{40,}")
+_URL_PASSWORD = re.compile(rb"://(?P<user>[^\s:/@]{0,100}+):(?P<body>[^\s/]{1,200})@[\w\[]")
+_SAMPLE = re.compile(
+    rb"(?i)example|sample|dummy|placeholder|redacted|your[_-]?(api|key|token|secret)"
+    rb"|x{6}|0{8}|(.)\2{7}"
+)
+_SAMPLE_PASSWORD = re.compile(
+    rb"(?i)[<{\[$%].*|.*[<>{}*`\"'|\\].*|.*(\.\.\.|\xe2\x80\xa6).*|x+|(?-i:[A-Z_]+)|[\x80-\xff]+"
+    rb"|(my|your|the|some|db|user|app|root|admin|super|strong|secure|test|dev|new|top)?[_-]?"
+    rb"(p(a|@|%40)ss(w[o0]r?d)?|pwd?|p|secret|token|(api|access)[_-]?(key|token)|key|pat|auth"
+    rb"|change[_-]?(me|it)|root|admin|guest|test|postgres|mysql|redis|bar|foo|x-oauth-basic)?"
+    rb"[_-]?(here|1|123(4(56?)?)?)?!?"
+)
+# Keys that GitHub, Azure's emulator and Google print in their own manuals.
+_DOCUMENTED = {
+    b"16C7e42F292c6912E7710c838347Ae178B4a",
+    b"Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==",
+    b"SyDaGmWKa4JsXZ-HjGw7ISLn_3namBGewQe",
+}
+
+
+class Finding(NamedTuple):
+    kind: str
+    line: int
+    value: bytes
+
+    def fingerprint(self, path: str) -> str:
+        """Names this value in a file of this name, wherever its folder moves."""
+        name = os.fsencode(path.rpartition("/")[2])
+        return "secret:" + hashlib.sha256(name + b"\0" + self.value).hexdigest()[:24]
+
+
+def find(data: bytes) -> list[Finding]:
+    data = _narrow(data)
+    findings, line, at = [], 1, 0
+    for start, end, kind in sorted(_spans(data)):
+        line, at = line + data.count(b"\n", at, start), start
+        findings.append(Finding(kind, line, b"".join(data[start:end].split())))
+    return findings
+
+
+def mask(data: bytes) -> bytes:
+    data = _narrow(data)
+    pieces, at = [], 0
+    for start, end, _ in sorted(_spans(data)):
+        if start >= at:
+            pieces += [data[at:start], b"********"]
+        at = max(at, end)
+    return b"".join(pieces) + data[at:]
+
+
+def mask_text(text: str) -> str:
+    return mask(text.encode(errors="replace")).decode(errors="replace")
+
+
+def _narrow(data: bytes) -> bytes:
+    """Windows saves "Unicode" as UTF-16, where no pattern would match."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16", errors="replace").encode()
+    return data
+
+
+def _spans(data: bytes) -> Iterator[tuple[int, int, str]]:
+    for kind, rule in _RULES:
+        for match in rule.finditer(data):
+            start = match.start() - (kind == "a Stripe key")  # `sk_live_` or `rk_live_`.
+            if _starts_a_word(data, start) and _looks_real(match["body"]):
+                yield *match.span("body"), kind
+    if b"ccess" in data or b"CCESS" in data:
+        for match in _AWS_SECRET.finditer(data):
+            if _looks_real(match["body"]):
+                yield *match.span("body"), "an AWS secret key"
+    for match in _PRIVATE_KEY.finditer(data):
+        material = b"".join(_KEY_MATERIAL.findall(match["body"]))
+        if len(material) >= 60 and _is_random(material):
+            yield *match.span("body"), "a private key"
+    for match in _URL_PASSWORD.finditer(data):
+        if _is_password(match["user"], match["body"]):
+            yield *match.span("body"), "a password in a URL"
+
+
+def _starts_a_word(data: bytes, start: int) -> bool:
+    """A token's prefix also turns up by chance inside base64 and longer words."""
+    if data[max(start - 2, 0) : start] in (b"\\n", b"\\t"):
+        return True
+    before = data[max(start - 40, 0) : start]
+    return not (before[-1:].isalnum() or re.fullmatch(rb"[A-Za-z0-9+/]{40}", before))
+
+
+def _looks_real(body: bytes) -> bool:
+    return body not in _DOCUMENTED and not _SAMPLE.search(body) and _is_random(body)
+
+
+def _is_random(body: bytes) -> bool:
+    """Made-up keys count up (`abcdef123456`) or repeat a few characters."""
+    steps = sum(after - before == 1 for before, after in pairwise(body))
+    return len(set(body)) >= 8 and steps < len(body) * 0.6
+
+
+def _is_password(user: bytes, password: bytes) -> bool:
+    if password == user or _SAMPLE_PASSWORD.fullmatch(password) or _SAMPLE.search(password):
+        return False
+    # `https://host:8080?to=a@b.c` has a port and a query, not a password.
+    return not re.match(rb"\d+[?#,;)\]]", password)
