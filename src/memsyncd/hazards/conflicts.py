@@ -1,0 +1,186 @@
+"""Conflict copies: finding them, and the changes that each way of settling one makes."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from memsyncd.errors import MemsyncdError
+from memsyncd.fs import walk
+from memsyncd.hazards.copy_names import read_name
+from memsyncd.hazards.model import ACCEPT, KEEP, MERGE, TAKE, Hazard
+from memsyncd.history import log
+from memsyncd.history.repo import Repo
+from memsyncd.store.apply import Change, digest
+from memsyncd.vault import header
+from memsyncd.vault.merge import is_index, merge
+from memsyncd.vault.root import Vault
+
+BASES_TRIED = 10
+ALIKE = 0.5  # The share of its words that a numbered copy has in common with the note.
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """A file or a whole folder that a sync service set beside the original."""
+
+    path: str
+    original: str
+    provider: str
+    is_certain: bool
+    files: tuple[str, ...]
+
+    def original_of(self, file: str) -> str:
+        return self.original + file.removeprefix(self.path)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    copy_path: str
+    copy: bytes
+    note_path: str
+    note: bytes | None
+
+
+def find(vault: Vault, listing: walk.Listing, committed: Container[str]) -> list[Copy]:
+    accepted = set(vault.config.hazards.accepted)
+
+    def match(path: str) -> tuple[str, str, str, bool] | None:
+        folder, slash, name = path.rpartition("/")
+        if folder and (outer := match_folder(folder)):
+            return outer
+        named = read_name(name, vault.provider)
+        if not named or f"conflict:{path}" in accepted:
+            return None
+        for original in (folder + slash + each for each in named.originals):
+            file = vault.root / original
+            if walk.is_evicted(file) or (
+                os.path.exists(file)
+                and not file.is_symlink()
+                and file.is_dir() == (vault.root / path).is_dir()
+            ):
+                return path, original, named.provider, named.is_certain
+        return None  # With no original beside it, this is the only version: an ordinary note.
+
+    match_folder = cache(match)
+    files: dict[tuple[str, str, str, bool], list[str]] = {}
+    for path, info in listing.files.items():
+        if not stat.S_ISLNK(info.mode) and (found := match(path)):
+            files.setdefault(found, []).append(path)
+    copies = (Copy(*found, tuple(sorted(paths))) for found, paths in files.items())
+    return [
+        copy
+        for copy in copies
+        if copy.is_certain
+        or (not any(file in committed for file in copy.files) and _content_agrees(vault, copy))
+    ]
+
+
+def is_waiting_for_download(vault: Vault, copy: Copy) -> bool:
+    originals = (copy.original, *map(copy.original_of, copy.files))
+    return any(walk.is_evicted(vault.root / original) for original in originals)
+
+
+def pairs_of(vault: Vault, copy: Copy) -> list[Pair]:
+    return [
+        Pair(file, data, copy.original_of(file), vault.read(copy.original_of(file)))
+        for file in copy.files
+        if (data := vault.read(file)) is not None
+    ]
+
+
+def _content_agrees(vault: Vault, copy: Copy) -> bool:
+    if is_index(copy.original):
+        return True  # Nobody names a note `MEMORY 2`.
+    if is_waiting_for_download(vault, copy):
+        return False
+    alike = [
+        bool(pair.copy and pair.note)
+        and (pair.copy == pair.note or _likeness(pair.copy, pair.note or b"") >= ALIKE)
+        for pair in pairs_of(vault, copy)
+    ]
+    return sum(alike) * 2 >= len(alike) > 0
+
+
+def _likeness(one: bytes, other: bytes) -> float:
+    """Shared word pairs. Single words would make any two English notes look alike."""
+    if b"\0" in one:
+        return 0.0
+    grams = []
+    for note in (one, other):
+        words = header.body(note).split()
+        grams.append(Counter(zip([b"", *words], words, strict=False)))
+    return (grams[0] & grams[1]).total() / max(min(grams[0].total(), grams[1].total()), 1)
+
+
+def merged(repo: Repo, pair: Pair) -> bytes | None:
+    if pair.note is None or pair.note == pair.copy:
+        return pair.copy
+    return merge(pair.note_path, _base(repo, pair), pair.note, pair.copy)
+
+
+def _base(repo: Repo, pair: Pair) -> bytes | None:
+    """The committed version that the copy grew from: the closest one, the older on a tie.
+
+    If that is one of the two sides, history does not reach back to the fork. Taking it for the
+    base would read the other side's lines as deleted.
+    """
+    lines = Counter(pair.copy.splitlines())
+
+    def distance(version: bytes) -> int:
+        other = Counter(version.splitlines())
+        return ((lines - other) + (other - lines)).total()
+
+    versions = log.recent_versions(repo, pair.note_path, BASES_TRIED)
+    older = [version for version in reversed(versions) if version not in (pair.note, pair.copy)]
+    return min(older, key=distance, default=None)
+
+
+def proof_of(pairs: Iterable[Pair]) -> str:
+    return "".join(f"{digest(pair.copy)}{digest(pair.note)}" for pair in pairs)
+
+
+def hazard(repo: Repo, copy: Copy, pairs: list[Pair]) -> Hazard:
+    name = copy.original.rpartition("/")[2]
+    verdict = "is" if copy.is_certain else "looks like"
+    choices: tuple[str, ...] = (KEEP, TAKE, ACCEPT)
+    if not pairs:
+        state, choices = f"It waits until {name} is downloaded.", (ACCEPT,)
+    elif all(pair.copy == pair.note for pair in pairs):
+        state, choices = "The two are the same.", (KEEP, ACCEPT)
+    elif all(merged(repo, pair) is not None for pair in pairs):
+        state, choices = "Both are safe, and they merge cleanly.", (MERGE, *choices)
+    else:
+        state = "Both are safe, but they changed the same lines."
+    return Hazard(
+        "conflict",
+        copy.path,
+        f"{copy.path} {verdict} a conflict copy of {name} from {copy.provider}. {state}",
+        choices,
+        proof=digest(proof_of(pairs).encode()) or "",
+        paths=(copy.original, *copy.files),
+        grants=(f"conflict:{copy.path}",),
+    )
+
+
+def shown_pairs(vault: Vault, shown: Hazard) -> list[Pair]:
+    """Read a hazard's files again, and refuse if they are no longer what the user saw."""
+    copy = Copy(shown.path, shown.paths[0], "", True, shown.paths[1:])
+    pairs = [] if is_waiting_for_download(vault, copy) else pairs_of(vault, copy)
+    if digest(proof_of(pairs).encode()) != shown.proof:
+        raise MemsyncdError(f"{shown.path} or its original just changed. See `memsyncd hazards`.")
+    return pairs
+
+
+def settle(repo: Repo, pairs: Iterable[Pair], choice: str) -> list[Change]:
+    changes = []
+    for pair in pairs:
+        if choice != KEEP:
+            new = pair.copy if choice == TAKE else merged(repo, pair)
+            if new is None:
+                raise MemsyncdError(f"{pair.note_path} no longer merges. See `memsyncd hazards`.")
+            changes.append(Change(pair.note_path, digest(pair.note), new))
+        changes.append(Change(pair.copy_path, digest(pair.copy), None))
+    return changes

@@ -1,0 +1,215 @@
+"""Compares the vault with its last commit, and hands on only the changes that are safe."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from memsyncd.errors import Stale
+from memsyncd.fs import walk
+from memsyncd.fs.noise import is_noise
+from memsyncd.fs.walk import FileInfo, Scope, within
+from memsyncd.hazards import conflicts, deletions, files
+from memsyncd.hazards.model import KEEP, Hazard
+from memsyncd.history.draft import Draft
+from memsyncd.history.filters import FilterFailed
+from memsyncd.history.repo import SUBMODULE, Entry, Repo, Tip
+from memsyncd.state import State
+
+Progress = Callable[[str, int, int], None]
+
+# A file saved twice within one tick of a coarse clock keeps its times, so a young hash is unsafe.
+SETTLED_NS = 2_000_000_000
+BLANK_BYTES = 8  # An "emptied" note may still hold a BOM and a line end.
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What a screening must know besides the vault itself."""
+
+    project_folders: Collection[str] = ()
+    held_deletions: Sequence[Hazard] = ()
+    allowed_deletions: Collection[str] = ()
+    read_only: bool = False
+    progress: Progress | None = None
+
+
+@dataclass(slots=True)
+class Screening:
+    repo: Repo
+    tip: Tip
+    state: State
+    scope: Scope
+    rules: Rules
+    hazards: list[Hazard] = field(init=False, default_factory=list)
+    committed: dict[str, Entry] = field(init=False)
+    listing: walk.Listing = field(init=False)
+    candidates: list[str] = field(init=False)
+    _hashes: dict[str, tuple[int, str]] = field(init=False, default_factory=dict)
+    _stale_hashes: list[str] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        vault = self.repo.vault
+        self.committed = self.repo.tree(self.tip.commit, self.scope)
+        self.listing = listing = walk.walk(vault.root, self.scope)
+        # A vault that was unmounted during the walk looks emptied.
+        vault.check()
+        listing.repositories -= {p for p, e in self.committed.items() if e.mode == SUBMODULE}
+        untracked = [path for path in listing.files if path not in self.committed]
+        untracked += [*listing.evicted, *listing.unreadable, *listing.repositories]
+        for path in self.repo.ignored([path for path in untracked if path]):
+            if path in listing.files:
+                del listing.files[path]
+            elif not self._has_commits_below(path):
+                listing.evicted.discard(path)
+                listing.unreadable.pop(path, None)
+                listing.repositories.discard(path)
+        agent_folders = (*vault.config.folders.of_the_agent, *self.rules.project_folders)
+        self.hazards += files.unseen(listing, agent_folders)
+        passed_over = self._unchanged() | self._hold_conflict_copies()
+        self.candidates = [path for path in listing.files if path not in passed_over]
+
+    def fill(self, draft: Draft) -> None:
+        """Read each candidate once. The bytes that are screened are the bytes that go in."""
+        added: dict[str, str | None] = dict.fromkeys(self.listing.files.keys() - self.committed)
+        emptied: dict[str, tuple[bytes, Entry]] = {}
+        for done, path in enumerate(self.candidates):
+            if self.rules.progress:
+                self.rules.progress("Saving notes", done, len(self.candidates))
+            if not (changed := self._read_if_changed(draft, path)):
+                continue
+            data, entry = changed
+            if path in added:
+                added[path] = entry.blob
+            if hazard := files.secret(self.repo.vault.config, path, data, "it is not committed"):
+                self.hazards.append(hazard)
+            elif path not in added and is_blank(data):
+                emptied[path] = changed
+            else:
+                self._offer(draft, path, changed)
+        gone = self._gone()
+        held = self._hold_deletions(gone, emptied.keys(), added)
+        for path in (gone.keys() | emptied.keys()) - held:
+            self._offer(draft, path, emptied.get(path))
+        self.state.update_hashes(self._hashes, self._stale_hashes)
+
+    def _has_commits_below(self, path: str) -> bool:
+        return path in self.committed or any(p.startswith(path + "/") for p in self.committed)
+
+    def _unchanged(self) -> set[str]:
+        """Files that need no reading. Events name few files, so those are always read."""
+        unchanged: set[str] = set()
+        if self.scope is None:
+            for path, signature, blob in self.state.hashes():
+                info, entry = self.listing.files.get(path), self.committed.get(path)
+                if info is None:
+                    self._stale_hashes.append(path)
+                elif entry and entry.blob == blob and _signature(info) == signature:
+                    unchanged.add(path)
+        return unchanged
+
+    def _hold_conflict_copies(self) -> set[str]:
+        vault = self.repo.vault
+        held: set[str] = set()
+        for copy in conflicts.find(vault, self.listing, self.committed):
+            held.update(copy.files)
+            sizes = ((file, self.listing.files[file].size) for file in copy.files)
+            if large := [h for f, size in sizes if (h := files.oversize(vault.config, f, size))]:
+                self.hazards += large
+                continue
+            try:
+                self._hold_or_remove(copy)
+            except PermissionError as error:
+                self.hazards.append(files.unreadable(copy.path, str(error.strerror)))
+        return held
+
+    def _hold_or_remove(self, copy: conflicts.Copy) -> None:
+        vault = self.repo.vault
+        waiting = conflicts.is_waiting_for_download(vault, copy)
+        pairs = [] if waiting else conflicts.pairs_of(vault, copy)
+        for file in copy.files:
+            if (data := vault.read(file)) is not None:
+                vault.store.kept.copy(file, data, self.listing.files[file].mtime_ns, "conflict")
+        is_duplicate = copy.is_certain and pairs and all(p.copy == p.note for p in pairs)
+        if is_duplicate and not self.rules.read_only:
+            try:
+                vault.store.apply(conflicts.settle(self.repo, pairs, KEEP))
+            except Stale:
+                pass
+            else:
+                for file in copy.files:
+                    del self.listing.files[file]
+                return
+        self.hazards.append(conflicts.hazard(self.repo, copy, pairs))
+
+    def _read_if_changed(self, draft: Draft, path: str) -> tuple[bytes, Entry] | None:
+        vault, info, before = self.repo.vault, self.listing.files[path], self.committed.get(path)
+        if hazard := files.oversize(vault.config, path, info.size):
+            self.hazards.append(hazard)
+            return None
+        mode = draft.mode_for(info.mode, before)
+        try:
+            data = vault.read(path)
+        except OSError as error:
+            self.hazards.append(files.unreadable(path, error.strerror or str(error)))
+            return None
+        if data is None:
+            return None
+        if hazard := files.oversize(vault.config, path, len(data)):  # It grew after the walk.
+            self.hazards.append(hazard)
+            return None
+        try:
+            entry = Entry(mode, draft.blob_for(path, data, mode))
+        except FilterFailed as error:
+            self.hazards.append(Hazard("filter", path, str(error)))
+            return None
+        if time.time_ns() - info.ctime_ns > SETTLED_NS:
+            self._hashes[path] = _signature(info), entry.blob
+        return None if entry == before else (data, entry)
+
+    def _gone(self) -> dict[str, str]:
+        unknown = self.listing.unknown()
+        return {
+            path: self.committed[path].blob
+            for path in self.committed.keys() - self.listing.files.keys()
+            if not within(path, unknown)
+            and not is_noise(path)
+            and self.committed[path].mode != SUBMODULE
+        }
+
+    def _hold_deletions(
+        self, gone: dict[str, str], emptied: Collection[str], added: dict[str, str | None]
+    ) -> set[str]:
+        # A moved note that is evicted at its new place has a name there, but no content.
+        lost = deletions.not_moved(gone, added | dict.fromkeys(self.listing.evicted))
+        lost = lost.union(emptied).difference(self.rules.allowed_deletions)
+        if not lost:
+            return set()
+        everything = self.committed if self.scope is None else self.repo.tree(self.tip.commit)
+        found = deletions.judge(
+            lost,
+            gone.keys() | emptied,
+            everything.keys(),
+            self.rules.project_folders,
+            self.rules.held_deletions,
+            self.repo.vault.config.hazards.mass_deletion,
+        )
+        self.hazards += found
+        return {path for hazard in found for path in hazard.paths}
+
+    def _offer(self, draft: Draft, path: str, new: tuple[bytes, Entry] | None) -> None:
+        if path in draft.staged:
+            self.hazards.append(files.staged(path))
+        elif self.rules.read_only:
+            return
+        elif new is None:
+            draft.remove(path)
+        else:
+            draft.add(path, *new)
+
+
+def _signature(info: FileInfo) -> int:
+    return hash(info)
+
+
+def is_blank(data: bytes) -> bool:
+    return len(data) <= BLANK_BYTES and not data.strip(b" \t\r\n\xef\xbb\xbf")

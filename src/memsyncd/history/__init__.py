@@ -1,0 +1,1 @@
+"""The vault's versions, in git."""

@@ -1,0 +1,172 @@
+"""Builds one commit from the bytes that it is handed, never from the files on disk."""
+
+import contextlib
+import os
+import stat
+import subprocess
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+from memsyncd import git
+from memsyncd.errors import GitBusy, GitError
+from memsyncd.history import index_lock
+from memsyncd.history.filters import Filters
+from memsyncd.history.repo import (
+    AUTHOR_EMAIL,
+    AUTHOR_NAME,
+    EXECUTABLE,
+    FILE,
+    SYMLINK,
+    Entry,
+    Repo,
+    Tip,
+)
+
+SCRATCH_REF = b"refs/memsyncd/draft"  # Reset before the import ends, so it is never written.
+SIGNING_SECONDS = 20
+
+# An index and commit that are known to agree, which spares reading a large index twice.
+_nothing_staged: dict[str, tuple[object, ...]] = {}
+
+
+def quoted(path: str) -> bytes:
+    """A path as `git fast-import` reads it."""
+    raw = os.fsencode(path)
+    return b'"%s"' % raw.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+
+
+class Draft:
+    def __init__(self, repo: Repo, tip: Tip, paths: Sequence[str]) -> None:
+        self._repo, self._tip = repo, tip
+        self._filters = Filters(repo, paths)
+        self._importer: subprocess.Popen[bytes] | None = None
+        self.changes: dict[str, Entry | None] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._importer and self._importer.returncode is None:
+            with contextlib.suppress(GitError):
+                git.finish(self._importer, b"done\n")
+
+    def mode_for(self, file_mode: int, committed: Entry | None) -> str:
+        if stat.S_ISLNK(file_mode):
+            return SYMLINK
+        on_disk = EXECUTABLE if file_mode & stat.S_IXUSR else FILE
+        before = EXECUTABLE if committed and committed.mode == EXECUTABLE else FILE
+        return on_disk if on_disk == before or self._trusts_file_modes else before
+
+    def blob_for(self, path: str, data: bytes, mode: str) -> str:
+        """The id that these bytes would be committed under. Nothing is stored."""
+        if mode != SYMLINK and self._filters.apply_to(path, data):
+            return self._filters.hash(path, data, write=False)
+        return self._repo.blob_id(data)
+
+    def add(self, path: str, data: bytes, entry: Entry) -> None:
+        if entry.mode != SYMLINK and self._filters.apply_to(path, data):
+            entry = Entry(entry.mode, self._filters.hash(path, data, write=True))
+        else:
+            self._send(b"blob\ndata %d\n" % len(data), data)
+        self.changes[path] = entry
+
+    def remove(self, path: str) -> None:
+        self.changes[path] = None
+
+    @cached_property
+    def staged(self) -> set[str]:
+        """Paths that the user has staged. They are theirs to commit."""
+        self._index_seen = self._index_now(self._tip.commit)
+        if not self._index_seen or _nothing_staged.get(str(self._repo.git_dir)) == self._index_seen:
+            return set()
+        if self._tip.commit is None:
+            return set(git.split_fields(self._repo.run("ls-files", "-z")))
+        args = ("diff-index", "--cached", "--name-only", "--no-renames", "-z", self._tip.commit)
+        return set(git.split_fields(self._repo.run(*args, "--")))
+
+    def commit(self, message: str) -> str:
+        repo, tip, staged = self._repo, self._tip, self.staged
+        # Removals first, so that a file can give its name to a folder.
+        changes = sorted(self.changes.items(), key=lambda change: change[1] is not None)
+        new = self._write_commit(changes, message)
+        if repo.vault.config.history.sign:
+            new = self._signed(new, message)
+        absent = Entry("0", "0" * len(new))
+        records = git.join_paths(f"{' '.join(entry or absent)}\t{path}" for path, entry in changes)
+        with index_lock.locked_index(repo) as index:
+            repo.require_idle(tip)
+            if self._index_now(tip.commit) != self._index_seen:
+                del self.staged
+                staged = self.staged
+                if repo.tip() != tip or not staged.isdisjoint(self.changes):
+                    raise GitBusy("Another git program is at work in the vault. Commits resume.")
+            if not index.exists() and tip.commit:
+                repo.run("read-tree", tip.commit, GIT_INDEX_FILE=str(index))
+            repo.run("update-index", "-z", "--index-info", stdin=records, GIT_INDEX_FILE=str(index))
+            written = index.stat()
+            index_lock.move_branch(repo, tip, new)
+        index_lock.branch_moved(repo)
+        if not staged:
+            _nothing_staged[str(repo.git_dir)] = _signature(written, new)
+        return new
+
+    def _write_commit(self, changes: list[tuple[str, Entry | None]], message: str) -> str:
+        text = os.fsencode(message)
+        now = f"{int(time.time())} {time.strftime('%z')}"
+        self._send(
+            b"commit %s\nmark :1\n" % SCRATCH_REF,
+            f"committer {AUTHOR_NAME} <{AUTHOR_EMAIL}> {now}\n".encode(),
+            b"data %d\n%s\n" % (len(text), text),
+            f"from {self._tip.commit}\n".encode() if self._tip.commit else b"",
+        )
+        for path, entry in changes:
+            action = f"M {entry.mode} {entry.blob}" if entry else "D"
+            self._send(b"%s %s\n" % (action.encode(), quoted(path)))
+        assert self._importer
+        ending = b"\nget-mark :1\nreset %s\n\ndone\n" % SCRATCH_REF
+        return git.finish(self._importer, ending).decode().strip()
+
+    def _signed(self, commit: str, message: str) -> str:
+        parent = ["-p", self._tip.commit] if self._tip.commit else []
+        process = self._repo.start(
+            *("commit-tree", "-S", *parent, f"{commit}^{{tree}}"),
+            GIT_AUTHOR_NAME=AUTHOR_NAME,
+            GIT_AUTHOR_EMAIL=AUTHOR_EMAIL,
+            DISPLAY="",
+            SSH_ASKPASS_REQUIRE="never",
+        )
+        try:
+            signed = git.finish(process, os.fsencode(message), timeout=SIGNING_SECONDS)
+        except GitError as error:
+            raise GitBusy(
+                f"Commits wait because they cannot be signed: {error} Unlock the key in its "
+                "agent, or run `memsyncd config set history.sign false`."
+            ) from None
+        return signed.decode().strip()
+
+    def _send(self, *pieces: bytes) -> None:
+        if self._importer is None:
+            # Deltas between unrelated notes cost time and save nothing; gc makes the useful ones.
+            self._importer = self._repo.start("fast-import", "--quiet", "--done", "--depth=0")
+        assert self._importer.stdin
+        try:
+            self._importer.stdin.writelines(pieces)
+        except BrokenPipeError:
+            git.finish(self._importer)
+            raise
+
+    def _index_now(self, commit: str | None) -> tuple[object, ...]:
+        try:
+            return _signature((self._repo.git_dir / "index").stat(), commit)
+        except FileNotFoundError:
+            return ()
+
+    @cached_property
+    def _trusts_file_modes(self) -> bool:
+        return self._repo.flag("core.filemode", True)
+
+
+def _signature(index: os.stat_result, commit: str | None) -> tuple[object, ...]:
+    return index.st_ino, index.st_size, index.st_mtime_ns, commit

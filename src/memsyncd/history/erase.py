@@ -1,0 +1,92 @@
+"""Rewrites history without some paths. Only `forget` calls this."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from memsyncd.fs.walk import within
+from memsyncd.history import index_lock, log
+from memsyncd.history.draft import SCRATCH_REF, quoted
+from memsyncd.history.repo import AUTHOR_EMAIL, Repo
+
+
+def former_names(repo: Repo, paths: Collection[str]) -> set[str]:
+    """The names under which these files and folders were committed before they were moved."""
+    names = set(paths)
+    for commit in log.commits(repo, renames=True):
+        for change in commit.changes:
+            if change.old_path and within(change.path, names):
+                names.add(change.old_path)
+    # A name that another note has taken since is that note's.
+    return {
+        name for name in names if not within(name, paths) and not (repo.vault.root / name).exists()
+    }
+
+
+def touching(repo: Repo, paths: Collection[str], *revisions: str) -> list[str]:
+    args = ("rev-list", "--full-history", *revisions, "--", *paths)
+    return repo.run(*args, GIT_LITERAL_PATHSPECS="1").decode().split()
+
+
+def other_refs_with(repo: Repo, paths: Collection[str]) -> list[str]:
+    """The user's branches, tags, stashes and remote branches whose history has these paths."""
+    refs = repo.text("for-each-ref", "--format=%(refname)").split()
+    ours = repo.tip().ref
+    return [ref for ref in refs if ref != ours and touching(repo, paths, "-1", ref)]
+
+
+def erase(repo: Repo, paths: Collection[str]) -> None:
+    tip = repo.tip()
+    repo.require_idle(tip)
+    if tip.commit and (touched := set(touching(repo, paths, tip.commit))):
+        new = _rewrite(repo, tip.commit, paths, touched)
+        with index_lock.locked_index(repo) as index:
+            args = ("rm", "-rfq", "--cached", "--ignore-unmatch", "--", *paths)
+            repo.run(*args, GIT_INDEX_FILE=str(index), GIT_LITERAL_PATHSPECS="1")
+            index_lock.move_branch(repo, tip, new)
+        index_lock.branch_moved(repo)
+    if tip.commit:
+        _drop_unreachable(repo, tip.ref)
+
+
+def _rewrite(repo: Repo, head: str, paths: Collection[str], touched: set[str]) -> str:
+    layout = "%H%x00%P%x00%T%x00%an <%ae> %ad%x00%cn <%ce> %cd%x00%B"
+    args = ("log", "--reverse", "--topo-order", "--date=raw", "--no-show-signature", "-z")
+    fields = repo.run(*args, f"--format={layout}", head, "--").split(b"\0")[:-1]
+    removals = b"".join(b"D %s\n" % quoted(path) for path in paths)
+    marks: dict[bytes, bytes] = {}
+    stream = []
+    for at in range(0, len(fields), 6):
+        commit, parents, tree, author, committer, message = fields[at : at + 6]
+        is_touched = commit.decode() in touched
+        if not is_touched and not marks.keys() & set(parents.split()):
+            continue  # Older commits keep their ids and signatures.
+        if is_touched and AUTHOR_EMAIL.encode() in author:
+            message = b"Update notes\n"  # Our messages name the notes.
+        marks[commit] = b":%d" % (len(marks) + 1)
+        stream += [
+            b"reset %s\ncommit %s\nmark %s\n" % (SCRATCH_REF, SCRATCH_REF, marks[commit]),
+            b"author %s\ncommitter %s\ndata %d\n%s\n" % (author, committer, len(message), message),
+            *(
+                b"%s %s\n" % (b"merge" if number else b"from", marks.get(parent, parent))
+                for number, parent in enumerate(parents.split())
+            ),
+            b'M 040000 %s ""\n%s\n' % (tree, removals),
+        ]
+    stream.append(b"get-mark %s\nreset %s\n\ndone\n" % (marks[head.encode()], SCRATCH_REF))
+    return repo.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().strip()
+
+
+def _drop_unreachable(repo: Repo, ref: str) -> None:
+    logged = [name for name in ("HEAD", ref) if (repo.git_dir / "logs" / name).exists()]
+    # Pruning at once endangers a concurrent writer, so the index lock keeps those out.
+    with index_lock.locked_index(repo):
+        if logged:
+            repo.run("reflog", "expire", "--expire=never", "--expire-unreachable=now", *logged)
+        for keep in (repo.git_dir / "objects/pack").glob("*.keep"):
+            if keep.read_bytes().startswith(b"fast-import"):  # Left by a crash.
+                keep.unlink()
+        repo.run("gc", "--quiet", "--prune=now")
+
+
+def set_aside_histories(repo: Repo) -> list[Path]:
+    return sorted(repo.vault.data_dir.glob("damaged-*.git"))

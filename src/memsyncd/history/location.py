@@ -1,0 +1,130 @@
+"""Chooses where a vault's history lives, creates it there, and starts it afresh after damage."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsyncd import git, places
+from memsyncd.errors import GitError
+from memsyncd.fs import atomic, noise
+from memsyncd.history.repo import Repo
+from memsyncd.vault.root import MARKER_FOLDER, Vault
+
+_NOISE_LABEL = "files that are not notes"
+_EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+
+
+@dataclass(frozen=True, slots=True)
+class UsersRepository:
+    """A repository of the user's that would publish whatever is added to the vault."""
+
+    checkout: git.Checkout
+    has_remote: bool
+
+
+def users_repository(root: Path) -> UsersRepository | None:
+    checkout = git.checkout_around(root)
+    if checkout is None:
+        return None
+    has_remote = bool(git.ask(checkout.top, "remote"))
+    if has_remote or checkout.common_dir != root / ".git":
+        return UsersRepository(checkout, has_remote)
+    return None
+
+
+def ignores(vault: Vault, users: UsersRepository) -> bool:
+    probe = vault.root / vault.config.folders.memory / "probe/probe.md"
+    return bool(git.ask(users.checkout.top, "check-ignore", "--no-index", str(probe)))
+
+
+def hide_agent_folders(vault: Vault, users: UsersRepository, hide: bool) -> None:
+    """Through `info/exclude`, which our own history does not read and which is never pushed."""
+    below = vault.root.relative_to(users.checkout.top)
+    folders = [each for each in vault.config.folders.of_the_agent if hide]
+    patterns = [git.literal_pattern(str(below / folder)) for folder in folders]
+    label = f"the agent's folders in vault {vault.config.vault.id}"
+    git.set_excludes(users.checkout.common_dir, label, patterns)
+
+
+def ensure(repo: Repo, seed: Path | None = None) -> None:
+    """Create the history unless it exists, continuing the one at `seed` if that is given."""
+    if not repo.exists():
+        if os.path.lexists(repo.git_dir):
+            raise GitError(
+                f"{places.tilde(repo.git_dir)} is not a working git directory. "
+                "Run `memsyncd doctor --repair`."
+            )
+        _create(repo, seed)
+    exclude_noise(repo, True)
+
+
+def exclude_noise(repo: Repo, exclude: bool) -> None:
+    git.set_excludes(repo.git_dir, _NOISE_LABEL, noise.GIT_PATTERNS if exclude else ())
+
+
+def _create(repo: Repo, seed: Path | None) -> None:
+    """Build it aside and move it into place, so that a crash leaves no half of a repository."""
+    home = repo.vault.data_dir if repo.is_outside else repo.vault.root / MARKER_FOLDER
+    workshop = home / f"{atomic.TEMP_PREFIX}history"
+    shutil.rmtree(workshop, ignore_errors=True)
+    workshop.mkdir(parents=True)
+
+    def run(*args: str, ok: tuple[int, ...] = (0,)) -> bytes:
+        return git.finish(git.start(args, workshop, git.environment({})), ok=ok)
+
+    run("init", "--quiet", "--template=", "--initial-branch=main")
+    run("config", "core.autocrlf", "false")
+    git_dir = workshop / ".git"
+    (git_dir / "memsyncd").mkdir()
+    (git_dir / "memsyncd/created").touch()
+    if repo.is_outside:
+        (git_dir / "info").mkdir(exist_ok=True)
+        (git_dir / "info/attributes").write_text(_EXACT_BYTES)
+    if seed and (commit := _salvage(seed, workshop)):
+        run("update-ref", "HEAD", commit)
+        run("read-tree", "HEAD")
+    git_dir.rename(repo.git_dir)
+    workshop.rmdir()
+
+
+def _salvage(old: Path, workshop: Path) -> str | None:
+    """Copy over the newest commit of `old` whose whole history can still be read."""
+    env = git.environment({})
+    borrowing = env | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{old / "objects"}"'}
+    candidates = [git.ask(workshop, f"--git-dir={old}", "rev-parse", "--verify", "-q", "HEAD")]
+    if (old / "logs/HEAD").is_file():
+        lines = (old / "logs/HEAD").read_text(errors="replace").splitlines()
+        candidates += [word for line in reversed(lines) for word in line.split()[1:2]]
+    for commit in filter(str.isalnum, dict.fromkeys(candidates[:200])):
+        args = ("pack-objects", "--quiet", "--revs", "--no-reuse-object", ".git/objects/pack/pack")
+        try:
+            git.finish(git.start(args, workshop, borrowing), f"{commit}\n".encode())
+        except GitError:
+            continue
+        return commit
+    return None
+
+
+def damage(repo: Repo) -> str | None:
+    """Git's own verdict on the history: None if it is sound."""
+    try:
+        repo.tip()
+        repo.run("fsck", "--no-dangling", "--no-progress")
+    except GitError as error:
+        return str(error)
+    return None
+
+
+def set_aside(repo: Repo) -> Path | None:
+    """Move a damaged history of our own out of the way. Nothing in it is deleted."""
+    if not repo.git_dir.exists():
+        return None
+    repo.vault.data_dir.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.move(repo.git_dir, repo.vault.data_dir / f"damaged-{time.time_ns()}.git"))
+
+
+def tidy(repo: Repo) -> None:
+    """Plumbing never starts gc, and loose objects take some forty times the space."""
+    repo.run("-c", "gc.packRefs=false", "gc", "--auto", "--quiet")

@@ -1,0 +1,149 @@
+"""The git directory that holds a vault's history, wherever it lives."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from memsyncd import git, places
+from memsyncd.errors import GitBusy, GitError
+from memsyncd.fs.walk import Scope, within
+from memsyncd.vault.root import Vault
+
+AUTHOR_NAME, AUTHOR_EMAIL = "memsyncd", "memsyncd@localhost"
+MAX_NAMED_PATHS = 200  # Beyond this, listing the whole tree is quicker than matching names.
+_UNDER_WAY = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+class Tip(NamedTuple):
+    ref: str
+    commit: str | None  # None before the first commit.
+
+
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+
+class Repo:
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.is_outside = vault.config.history.location == "outside"
+        self.git_dir = vault.data_dir / "history.git" if self.is_outside else vault.root / ".git"
+        self.own_dir = self.git_dir / "memsyncd"
+        self._env = git.environment(
+            {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(vault.root)}
+        )
+
+    def start(self, *args: str, **env: str) -> subprocess.Popen[bytes]:
+        return git.start(args, self.vault.root, self._env | env)
+
+    def run(self, *args: str, stdin: bytes = b"", ok: Sequence[int] = (0,), **env: str) -> bytes:
+        return git.finish(self.start(*args, **env), stdin, ok)
+
+    def text(self, *args: str, ok: Sequence[int] = (0,)) -> str:
+        return os.fsdecode(self.run(*args, ok=ok)).strip()
+
+    def flag(self, name: str, default: bool) -> bool:
+        value = self.text("config", "--type=bool-or-str", name, ok=(0, 1))
+        return value != "false" if value else default
+
+    def exists(self) -> bool:
+        return os.path.exists(self.git_dir / "HEAD")
+
+    def is_ours(self) -> bool:
+        return self.is_outside or (self.own_dir / "created").exists()
+
+    def tip(self) -> Tip:
+        if not self.exists():
+            raise GitError(f"The history at {places.tilde(self.git_dir)} is missing.")
+        words = self.text("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", ok=(0, 128)).split()
+        if len(words) == 2:
+            return Tip(words[1], words[0])
+        ref = self.text("symbolic-ref", "HEAD")
+        if (self.git_dir / "logs" / ref).exists():
+            raise GitError(f"The branch {ref} has lost its commit.")
+        return Tip(ref, None)
+
+    def require_idle(self, tip: Tip) -> None:
+        """Raise GitBusy while a commit of ours would land in the middle of the user's work."""
+        for name, operation in _UNDER_WAY.items():
+            if os.path.exists(self.git_dir / name):
+                raise GitBusy(
+                    f"A git {operation} is under way in the vault. Commits resume by themselves "
+                    "once you finish or abort it."
+                )
+        wanted, current = self.vault.config.history.branch, tip.ref.removeprefix("refs/heads/")
+        if tip.ref == "HEAD":
+            raise GitBusy(
+                "The vault's repository is on no branch. Commits resume after "
+                f"`memsyncd git switch {wanted or 'BRANCH'}`."
+            )
+        # A branch that no longer exists was renamed, and we follow it.
+        if wanted not in ("", current) and self.commit_named(f"refs/heads/{wanted}"):
+            raise GitBusy(
+                f"The vault is on branch {current}, and memsyncd commits to {wanted}. Switch back, "
+                f"or run `memsyncd config set history.branch {current}`."
+            )
+
+    def commit_named(self, name: str) -> str | None:
+        args = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return self.text(*args, ok=(0, 1, 128)) or None
+
+    def tree(self, commit: str | None, scope: Scope = None) -> dict[str, Entry]:
+        if commit is None or (scope is not None and not scope):
+            return {}
+        tops = {""} if scope is None else set(scope)
+        named = sorted(tops) if len(tops) <= MAX_NAMED_PATHS and "" not in tops else []
+        output = self.run("ls-tree", "-rz", commit, "--", *named, GIT_LITERAL_PATHSPECS="1")
+        modes: dict[str, str] = {}  # One string per mode, not one per file.
+        entries = {}
+        for line in git.split_fields(output):
+            details, _, path = line.partition("\t")
+            if "" in tops or within(path, tops):
+                mode, _, blob = details.split()
+                entries[path] = Entry(modes.setdefault(mode, mode), blob)
+        return entries
+
+    def read(self, path: str, blob: str) -> bytes:
+        """A committed file as git would write it to disk."""
+        return self.run("cat-file", "--filters", f"--path={path}", blob)
+
+    def ignored(self, paths: Sequence[str]) -> set[str]:
+        if not paths:
+            return set()
+        # A user who hides the agent's folders from their own repository still wants our history.
+        probes = {
+            f"{folder}/probe/probe.md" if "." not in folder else folder: folder
+            for folder in self.vault.config.folders.of_the_agent
+            if self.is_outside
+        }
+        # The `./` stops git reading a name such as `:!x` as a pattern.
+        asked = git.join_paths(f"./{path}" for path in [*paths, *probes])
+        output = self.run("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
+        ignored = {path[2:] for path in git.split_fields(output)}
+        hidden = {folder for probe, folder in probes.items() if probe in ignored}
+        return {path for path in ignored if not within(path, hidden)}
+
+    def blob_id(self, data: bytes) -> str:
+        hasher = hashlib.new(self._hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
+        hasher.update(data)
+        return hasher.hexdigest()
+
+    @cached_property
+    def _hash_name(self) -> str:
+        if b"sha256" not in (self.git_dir / "config").read_bytes():
+            return "sha1"
+        return self.text("rev-parse", "--show-object-format")
