@@ -1,0 +1,1 @@
+"""All that memsyncd knows of Claude Code."""

@@ -1,0 +1,95 @@
+"""Where the client has run, where it runs now, and which version it is."""
+
+import json
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+SEARCHED_BYTES = 8 * 1024 * 1024  # A pasted prompt can come before the first `cwd`.
+_cwd_by_transcript: dict[str, str] = {}
+
+
+def past_folders(config_dir: Path) -> set[str]:
+    """Every folder that the client is known to have started in."""
+    folders = set()
+    for transcript in _transcripts(config_dir):
+        cwd = _cwd_by_transcript.get(transcript) or _field(transcript, b"cwd")
+        if cwd:
+            folders.add(_cwd_by_transcript.setdefault(transcript, cwd))
+    beside = config_dir.with_name(".claude.json") if config_dir.name == ".claude" else None
+    for file in filter(None, (config_dir / ".claude.json", beside)):
+        projects = _read_object(file).get("projects")
+        folders.update(projects if isinstance(projects, dict) else ())
+    return {folder for folder in folders if os.path.isabs(folder) and "\0" not in folder}
+
+
+def live_folders(config_dir: Path) -> set[str]:
+    sessions = map(_read_object, (config_dir / "sessions").glob("*.json"))
+    return {each["cwd"] for each in sessions if isinstance(each.get("cwd"), str) and _lives(each)}
+
+
+def folder_of_author(memory_dir: Path, note: bytes) -> str | None:
+    """Where the session that wrote a memory note ran, while its transcript lasts."""
+    session = re.search(rb"^\s*originSessionId: *\W?([\w-]+)", note, re.M)
+    return session and _field(f"{memory_dir.parent}/{session[1].decode()}.jsonl", b"cwd")
+
+
+def last_version(config_dir: Path) -> tuple[int, ...] | None:
+    """The version that ran last. Read from a transcript: running the client has side effects."""
+    for transcript in sorted(_transcripts(config_dir), key=os.path.getmtime, reverse=True):
+        if version := _field(transcript, b"version", last=True):
+            return tuple(map(int, re.findall(r"\d+", version)[:3]))
+    return None
+
+
+def _transcripts(config_dir: Path) -> Iterator[str]:
+    for folder in (config_dir / "projects").glob("*/"):
+        try:
+            names = os.listdir(folder)
+        except OSError:
+            continue
+        yield from (f"{folder}/{name}" for name in names if name.endswith(".jsonl"))
+
+
+def _field(transcript: str, name: bytes, last: bool = False) -> str | None:
+    """Find a field without parsing the records, which can run to gigabytes."""
+    if not os.path.isfile(transcript):
+        return None
+    pattern = re.compile(rb'"%s": ?("(?:[^"\\]|\\.)*")' % name)
+    try:
+        with (
+            open(transcript, "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+        ):
+            start = max(text.rfind(b'"%s":' % name), 0) if last else 0
+            match = pattern.search(text, start, start + SEARCHED_BYTES)
+            return str(json.loads(match[1])) if match else None
+    except (OSError, ValueError):
+        return None
+
+
+def _read_object(file: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _lives(session: dict[str, Any]) -> bool:
+    pid = session.get("pid")
+    if not isinstance(pid, int) or pid <= 0:
+        return False
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError):
+        return False
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+    except OSError:
+        return True
+    # A crashed client leaves its file behind, and its pid is given to another process in time.
+    return fields[0] != "Z" and str(session.get("procStart", fields[19])) == fields[19]

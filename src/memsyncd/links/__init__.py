@@ -1,0 +1,1 @@
+"""Ties each Claude Code project to its folder in the vault."""

@@ -1,0 +1,179 @@
+"""The projects that the vault knows: one note each, whose header holds the identity."""
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memsyncd.fs import cloud, walk
+from memsyncd.fs.noise import PROJECT_MARKER
+from memsyncd.links.names import fold
+from memsyncd.store.apply import Change, digest
+from memsyncd.vault.merge import INDEX_NAME
+from memsyncd.vault.root import Vault
+
+IDENTITY_KEY, FOLDER_KEY = "identity", "memory-folder"
+
+
+@dataclass(slots=True)
+class Entry:
+    folder: str
+    note: str | None
+    identities: list[str]
+
+
+@dataclass(slots=True)
+class _Contents:
+    entries: dict[str, Entry] = field(default_factory=dict)  # By folder.
+    unclaimed: dict[str, str] = field(default_factory=dict)  # Folded name to the real one.
+    taken: set[str] = field(default_factory=set)
+    evicted: set[str] = field(default_factory=set)
+
+
+class Catalog:
+    """Reads nothing until asked: a pass over settled links never needs it."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._vault, self._memory = vault, vault.config.folders.memory
+
+    def folder_of(self, identity: str) -> str | None:
+        owners = [each for each in self._contents.entries.values() if identity in each.identities]
+        owners.sort(key=lambda each: each.note is None)
+        return owners[0].folder if owners else None
+
+    def identities_in(self, folder: str) -> list[str]:
+        entry = self._contents.entries.get(folder)
+        return entry.identities if entry else []
+
+    def folder_named(self, name: str) -> str | None:
+        folders = [*self._contents.entries, *map(self.in_memory, self._contents.unclaimed.values())]
+        return next((f for f in folders if fold(name) in (fold(f), fold(f.split("/")[-1]))), None)
+
+    def free_folder(self, name: str) -> str | None:
+        """Where a new project of this name may live. A folder that nobody claims is taken over."""
+        if fold(name) in self._contents.taken:
+            return None
+        return self.in_memory(self._contents.unclaimed.get(fold(name), name))
+
+    def is_evicted(self, name: str) -> bool:
+        return fold(name) in self._contents.evicted
+
+    def in_memory(self, name: str) -> str:
+        return f"{self._memory}/{name}"
+
+    def marker_of(self, folder: str) -> str | None:
+        try:
+            marker = self._vault.read(f"{folder}/{PROJECT_MARKER}")
+        except OSError:
+            return None
+        return None if marker is None else os.fsdecode(marker).strip()
+
+    def is_marked(self, folder: str) -> bool:
+        marker = self._vault.root / folder / PROJECT_MARKER
+        return os.path.exists(marker) or any(map(walk.is_evicted, (marker, *marker.parents[:-1])))
+
+    def find_marked(self, marker: str) -> list[str]:
+        return [folder for folder in self._marked_folders if self.marker_of(folder) == marker]
+
+    def note_of(self, folder: str) -> str | None:
+        entry = self._contents.entries.get(folder)
+        return entry.note if entry else None
+
+    def register(self, folder: str, identity: str, *, was: str | None, claim: bool) -> None:
+        """Write the project's note and marker. `was` is the folder's name before a rename."""
+        entries = self._contents.entries
+        old = entries.get(was or folder)
+        if old is None or old.note is None:
+            old = entries.get(folder) or Entry(folder, None, [])
+        identities = list(old.identities)
+        changes = []
+        if claim and identity not in identities:
+            identities.append(identity)
+            for other in entries.values():  # One identity has one folder.
+                if other is not old and identity in other.identities:
+                    other.identities.remove(identity)
+                    changes += self._note_changes(other, other) if other.note else []
+        new = Entry(folder, self._note_path(folder, old), identities)
+        changes += self._note_changes(old, new)
+        if not self.is_marked(folder):
+            marker = os.fsencode(identities[0] if identities else identity) + b"\n"
+            changes.append(Change(f"{folder}/{PROJECT_MARKER}", None, marker))
+        self._vault.store.apply(changes)
+        entries.pop(old.folder, None)
+        entries[folder] = new
+        self._contents.taken.add(fold(posixpath.basename(folder)))
+
+    def _note_path(self, folder: str, old: Entry) -> str:
+        """Beside the folder and of the same name, where that is possible."""
+        name = posixpath.basename(folder)
+        path = self.in_memory(f"{name}.md")
+        if old.note:
+            follows = old.folder != folder and not os.path.lexists(self._vault.root / path)
+            return path if follows else old.note
+        in_use = {fold(entry.note) for entry in self._contents.entries.values() if entry.note}
+        while fold(path) in in_use:
+            path = path.removesuffix(".md") + "-project.md"
+        return path
+
+    def _note_changes(self, old: Entry, new: Entry) -> list[Change]:
+        from memsyncd.vault import header
+
+        assert new.note
+        source = old.note or new.note
+        before = self._vault.read(source)
+        if before is None:
+            text = os.fsencode(f"# {posixpath.basename(new.folder)}\n\n{_index_link(new.folder)}\n")
+        else:
+            links = (os.fsencode(f"[[{entry.folder}/") for entry in (old, new))
+            text = before.replace(next(links), next(links))
+        fields = header.read_header(text)
+        if header.texts(fields.get(IDENTITY_KEY)) != new.identities:
+            text = header.set_field(text, IDENTITY_KEY, new.identities)
+        if fields.get(FOLDER_KEY) != new.folder:
+            text = header.set_field(text, FOLDER_KEY, new.folder)
+        if source == new.note:
+            return [Change(source, digest(before), text)]
+        return [Change(new.note, None, text), Change(source, digest(before), None)]
+
+    @cached_property
+    def _marked_folders(self) -> list[str]:
+        return sorted(walk.walk(self._vault.root).project_folders)
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        contents, base = _Contents(), self._vault.root / self._memory
+        names = sorted(map(walk.as_git_names_it, os.listdir(base))) if base.is_dir() else []
+        folders = []
+        for name in (cloud.stands_for(each) or each for each in names):
+            if walk.is_evicted(base / name):
+                contents.evicted.add(fold(name).removesuffix(".md"))
+            elif (base / name).is_dir() and not (base / name).is_symlink():
+                folders.append(name)
+            elif not fold(name).endswith(".md"):
+                contents.taken.add(fold(name))
+            elif entry := self._read_note(self.in_memory(name)):
+                contents.entries.setdefault(entry.folder, entry)
+                contents.taken |= {fold(name[:-3]), fold(posixpath.basename(entry.folder))}
+        for name in folders:
+            folder = self.in_memory(name)
+            if folder not in contents.entries and (marker := self.marker_of(folder)):
+                if not any(marker in each.identities for each in contents.entries.values()):
+                    contents.entries[folder] = Entry(folder, None, [marker])
+                contents.taken.add(fold(name))
+            elif folder not in contents.entries:
+                contents.unclaimed[fold(name)] = name
+        return contents
+
+    def _read_note(self, path: str) -> Entry | None:
+        from memsyncd.vault import header
+
+        fields = header.read_header(self._vault.read(path) or b"")
+        folder = next(iter(header.texts(fields.get(FOLDER_KEY))), path[:-3]).strip("/")
+        # Notes arrive from other machines, and this path ends up in a project's settings.
+        if IDENTITY_KEY not in fields or any(p[:1] in ("", ".") for p in folder.split("/")):
+            return None
+        return Entry(folder, path, header.texts(fields[IDENTITY_KEY]))
+
+
+def _index_link(folder: str) -> str:
+    return f"What Claude Code remembers: [[{folder}/{INDEX_NAME.removesuffix('.md')}|MEMORY]]"

@@ -1,0 +1,72 @@
+"""What memsyncd changed for each project, so that it can follow moves and undo only its own."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from memsyncd import places
+from memsyncd.errors import MemsyncdError
+from memsyncd.fs import atomic
+
+FORMAT_VERSION = 1
+
+
+@dataclass(slots=True)
+class Link:
+    root: str
+    key: str
+    identity: str
+    vault: str = ""  # The vault's id.
+    folder: str = ""  # Relative to the vault.
+    target: str = ""  # The same folder as the absolute path that Claude Code was given.
+    marker: str = ""  # What the folder's marker file says, by which a rename is followed.
+    active: bool = True  # False after `unlink`: `copied` then serves as the base of a later link.
+    settled: bool = False  # No session from before the link was still running.
+    shares_key: bool = False
+    own_setting: bool = False
+    own_symlink: bool = True
+    made_settings_file: bool = False
+    made_settings_folder: bool = False
+    former_targets: list[str] = field(default_factory=list)  # Resumed sessions still write there.
+    # For each folder that notes were copied from: each note's digest when it was last copied.
+    copied: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.folder.rpartition("/")[2]
+
+
+class Records:
+    def __init__(self) -> None:
+        self._file = places.data_dir() / "links.json"
+        self.links: dict[str, Link] = {}
+        try:
+            stored = json.loads(self._file.read_bytes())
+            if stored["version"] > FORMAT_VERSION:
+                raise MemsyncdError(f"{self._file} is from a newer memsyncd. Upgrade memsyncd.")
+            self.links = {each["root"]: Link(**each) for each in stored["links"]}
+        except FileNotFoundError:
+            pass
+        except (ValueError, KeyError, TypeError) as error:
+            raise MemsyncdError(
+                f"{self._file} is damaged ({error}). No note is affected. Delete it and run "
+                "`memsyncd link`, which adopts the links that are there."
+            ) from None
+        self._saved = {root: asdict(link) for root, link in self.links.items()}
+
+    def put(self, link: Link) -> None:
+        self.links[link.root] = link
+        if self._saved.get(link.root) != (row := asdict(link)):
+            self._saved[link.root] = row
+            self._write()
+
+    def drop(self, root: str) -> None:
+        del self.links[root], self._saved[root]
+        self._write()
+
+    def folders(self, vault_id: str) -> set[str]:
+        return {link.folder for link in self.links.values() if link.vault == vault_id}
+
+    def _write(self) -> None:
+        places.private(self._file.parent)
+        stored = {"version": FORMAT_VERSION, "links": list(self._saved.values())}
+        atomic.replace(self._file, json.dumps(stored).encode())

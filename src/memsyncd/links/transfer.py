@@ -1,0 +1,112 @@
+"""Works out how one folder's notes join another's, without losing either side."""
+
+import itertools
+import posixpath
+import stat
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memsyncd import places
+from memsyncd.fs import walk
+from memsyncd.links.names import fold
+from memsyncd.links.plan import Blocked
+from memsyncd.store.apply import Change, Store, digest
+from memsyncd.vault.merge import is_index, merge, repoint_entries
+
+CLASH_LABEL = "other version"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    data: bytes
+    mtime_ns: int
+
+
+@dataclass(slots=True)
+class Transfer:
+    changes: list[Change] = field(default_factory=list)
+    arriving: dict[str, Note] = field(default_factory=dict)  # The source notes behind them.
+    digests: dict[str, str] = field(default_factory=dict)  # Of every source note: the next base.
+
+
+def read_notes(folder: Path) -> dict[str, Note]:
+    """Every note in a folder, or Blocked: with a partial view, the rest would be left behind."""
+    listing = walk.walk(folder)
+    links = [path for path, info in listing.files.items() if stat.S_ISLNK(info.mode)]
+    own_repository = [""] if (folder / ".git").exists() else []
+    for paths, trouble in (
+        (listing.evicted, "is only in the cloud. Download it"),
+        (listing.unreadable, "cannot be read. Check its permissions"),
+        ([*listing.repositories, *own_repository], "is a git repository. Move its .git away"),
+        (links, "is a symlink. Put a real copy in its place"),
+    ):
+        if paths:
+            raise Blocked(f"{places.tilde(folder / min(paths))} {trouble}.")
+    return {
+        path: Note(data, info.mtime_ns)
+        for path, info in listing.files.items()
+        if (data := walk.read(folder / path)) is not None
+    }
+
+
+def plan_transfer(
+    source: Mapping[str, Note],
+    there: Mapping[str, Note],
+    destination: str,
+    base: Mapping[str, str],
+    bytes_of: Callable[[str, str], bytes | None],
+    foreign: Callable[[Note], bool] = lambda note: False,
+) -> Transfer:
+    """`base` has each source note's digest at the last transfer, and `bytes_of` looks one up."""
+    transfer = Transfer()
+    present = {fold(path): (path, note.data) for path, note in there.items()}
+    renamed: dict[str, str | None] = {}
+
+    def write(path: str, expect: bytes | None, new: bytes, mtime_ns: int | None) -> None:
+        transfer.changes.append(Change(f"{destination}/{path}", digest(expect), new, mtime_ns))
+        present[fold(path)] = path, new
+
+    # Indexes last: their entries must follow the notes that had to take another name.
+    for path in sorted(source, key=lambda path: (is_index(path), path)):
+        note = source[path]
+        transfer.digests[path] = digest(note.data) or ""
+        if not is_index(path) and foreign(note):
+            renamed[path] = None
+            continue
+        if base.get(path) == transfer.digests[path]:
+            continue
+        data = note.data
+        for old, new in renamed.items() if is_index(path) and "/" not in path else ():
+            data = repoint_entries(data, old, new)
+        name, current = present.get(fold(path), (path, None))
+        before = len(transfer.changes)
+        if current is None or (name == path and digest(current) == base.get(path)):
+            write(name, current, data, note.mtime_ns)
+        elif current != data:
+            ancestor = bytes_of(path, base[path]) if path in base else None
+            merged = merge(path, ancestor, current, data) if is_index(path) else None
+            if merged is None:
+                renamed[path] = name = _name_for_clash(path, data, present)
+                if fold(name) not in present:
+                    write(name, None, data, note.mtime_ns)
+            elif merged != current:
+                write(name, current, merged, None)
+        if len(transfer.changes) > before:
+            transfer.arriving[path] = note
+    return transfer
+
+
+def _name_for_clash(path: str, data: bytes, present: Mapping[str, tuple[str, bytes]]) -> str:
+    stem, extension = posixpath.splitext(path)
+    labels = itertools.chain([CLASH_LABEL], (f"{CLASH_LABEL} {n}" for n in itertools.count(2)))
+    names = (f"{stem} ({label}){extension}" for label in labels)
+    return next(name for name in names if present.get(fold(name), ("", data))[1] == data)
+
+
+def kept_bytes(store: Store, folder: str) -> Callable[[str, str], bytes | None]:
+    def look_up(path: str, wanted: str) -> bytes | None:
+        versions = (each.file.read_bytes() for each in store.kept.versions(f"{folder}/{path}"))
+        return next((data for data in versions if digest(data) == wanted), None)
+
+    return look_up
