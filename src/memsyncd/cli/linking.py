@@ -1,0 +1,198 @@
+"""`link`."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import click
+
+from memsyncd import config, places
+from memsyncd.cli import output
+from memsyncd.cli.output import plural, say
+from memsyncd.desktop import obsidian, service
+from memsyncd.engine import setup, status
+from memsyncd.engine.setup import Proposal, Request
+from memsyncd.errors import MemsyncdError
+from memsyncd.fs import cloud, locks
+from memsyncd.history.repo import Repo
+from memsyncd.links.plan import LINKED, WAITING, Action, Step
+
+
+def _path(_context: object, _parameter: object, value: str | None) -> Path | None:
+    if value is not None and not value.strip():
+        raise click.BadParameter("it is empty.")
+    return None if value is None else config.as_path(value).absolute()
+
+
+@click.command("link")
+@click.option("--vault", metavar="PATH", callback=_path, help="The vault, or where it moved to.")
+@click.option("--project", metavar="PATH", callback=_path, help="Link or approve this project.")
+@click.option("--into", metavar="NAME", help="With --project: use this folder of the vault.")
+@click.option("--private", is_flag=True, help="With --project: mark it private.")
+@click.option("--exclude", metavar="GLOB", multiple=True, help="Never link this path or origin.")
+@click.option("--use-repo", is_flag=True, help="Commit to the vault's repository despite a remote.")
+@click.option("--no-git-ignore", is_flag=True, help="Let your repository see the agent's folders.")
+@click.option("--recreate", is_flag=True, help="Make the missing vault anew, keeping its copies.")
+@click.option("--no-service", is_flag=True, help="Do not install the service.")
+@click.option("--dry-run", is_flag=True, help="Show the plan and change nothing.")
+@output.yes_option
+@output.json_option
+def link_command(
+    vault: Path | None,
+    project: Path | None,
+    into: str | None,
+    private: bool,
+    exclude: tuple[str, ...],
+    use_repo: bool,
+    no_git_ignore: bool,
+    recreate: bool,
+    no_service: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Link Claude Code's memory into a vault. Safe to run again.
+
+    \b
+    memsyncd link
+    memsyncd link --vault ~/Notes --exclude 'github.com/acme/*'
+    memsyncd link --project ~/code/shop-v2 --into shop
+    """
+    if (into is not None or private) and not project:
+        raise click.UsageError("--into and --private need --project.")
+    if as_json and not (yes or dry_run):
+        raise click.UsageError("--json needs --yes or --dry-run.")
+    if vault is None and not config.load().vault.path and not (yes or as_json):
+        vault = _choose_vault()
+    request = Request(
+        vault, project, into, private, exclude, (), use_repo, not no_git_ignore, recreate
+    )
+    manager = None if no_service else service.manager()
+    proposal = setup.propose(request)
+    if not as_json:
+        _print_proposal(proposal, manager)
+    if dry_run:
+        return _print_json(proposal, proposal.steps) if as_json else None
+    if not yes:
+        proposal = _ask(request, proposal, manager)
+    with output.progress() as progress:
+        steps, saved = setup.carry_out(proposal, progress)
+        if progress and manager:
+            progress("Starting the service", 0, 1)
+        if manager:
+            setup.start_service(manager, proposal.vault)
+    if as_json:
+        _print_json(proposal, steps)
+    else:
+        _print_outcome(proposal, steps, saved.files, manager, no_service)
+    for step in steps:
+        if project and step.project.root in proposal.requested and step.hazards:
+            raise MemsyncdError(step.hazards[0].message)
+    return None
+
+
+def _choose_vault() -> Path | None:
+    default = config.as_path(setup.DEFAULT_VAULT)
+    vaults = [default, *(each for each in obsidian.known_vaults() if each != default.resolve())]
+    if len(vaults) == 1:
+        return None
+    say("Where should Claude Code's memory live?")
+    for number, vault in enumerate(vaults, 1):
+        provider = cloud.provider_of(vault)
+        kind = "a vault of its own" if vault == default else "Obsidian vault"
+        say(
+            f"{number}  {places.tilde(vault)}  ({kind}{f', in {provider}' if provider else ''})",
+            "  ",
+        )
+    if not output.can_ask():
+        say("The plan below is for 1; --vault PATH chooses another.\n")
+        return None
+    choice: int = click.prompt("Vault", default=1, type=click.IntRange(1, len(vaults)))
+    say()
+    return vaults[choice - 1]
+
+
+def _ask(request: Request, proposal: Proposal, manager: service.Manager | None) -> Proposal:
+    output.require_terminal()
+    while True:
+        others = ", or the numbers of projects to leave out" if proposal.steps else ""
+        answer = click.prompt(f"Go ahead? (y, n{others})", default="y").strip().lower()
+        if answer in ("y", "yes"):
+            return proposal
+        if answer in ("n", "no"):
+            raise MemsyncdError("Nothing was changed.")
+        words = re.split(r"[\s,]+", answer)
+        by_number = {str(n): step.project.root for n, step in enumerate(proposal.steps, 1)}
+        if all(word in by_number for word in words):
+            left_out = (*request.left_out, *(by_number[word] for word in words))
+            request = dataclasses.replace(request, left_out=left_out)
+            proposal = setup.propose(request)
+            say()
+            _print_proposal(proposal, manager)
+
+
+def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None:
+    vault, repo, users = proposal.vault, Repo(proposal.vault), proposal.users_repository
+    rows = [
+        (str(n), places.tilde(step.project.root), str(step.project.notes), _destination(step))
+        for n, step in enumerate(proposal.steps, 1)
+    ]
+    if rows:
+        output.print_table(("#", "Project", "Notes to move", "Goes to"), rows)
+    else:
+        say("Claude Code has no memory yet. Each project is linked when it gets its first note.")
+    carriers = [vault.provider] if vault.provider else []
+    facts = {
+        "Vault": places.tilde(vault.root) + ("" if vault.root.exists() else " (new)"),
+        "History": places.tilde(repo.git_dir) + ("" if repo.exists() else " (new)"),
+        "Per project": "~/.claude/projects/…/memory becomes a symlink, and autoMemoryDirectory "
+        "goes into its .claude/settings.local.json, hidden from git",
+        "Service": f"{places.tilde(manager.file)}, started now" if manager else "none",
+        "Config": places.tilde(places.config_file()),
+    }
+    if users and proposal.git_ignores:
+        facts["Your repo"] = (
+            f"{places.tilde(users.checkout.top)} will git-ignore the agent's folders, through "
+            ".git/info/exclude (--no-git-ignore declines)"
+        )
+    elif users:
+        carriers.append(f"your git repository at {places.tilde(users.checkout.top)}")
+    facts["Leaves here"] = f"through {' and '.join(carriers)}" if carriers else "nothing"
+    say()
+    for name, fact in facts.items():
+        say(fact, f"{name:13}", hang=" " * 13)
+    say()
+
+
+def _destination(step: Step) -> str:
+    if step.action is not Action.CONNECT:
+        where = f"{step.folder}: " if step.state == LINKED else f"{step.state}: "
+        return where + step.reason
+    remark = "(already linked)" if step.in_place and step.state == LINKED else step.reason
+    return f"{step.folder} {remark}".strip()
+
+
+def _print_outcome(
+    proposal: Proposal,
+    steps: list[Step],
+    files: int,
+    manager: service.Manager | None,
+    declined: bool,
+) -> None:
+    linked = sum(step.state in (LINKED, WAITING) for step in steps)
+    where = places.tilde(proposal.vault.root)
+    say(
+        f"{plural(linked, 'project')} linked into {where}; {plural(files, 'file')} committed.",
+        color="green",
+    )
+    if manager:
+        say(f"The {manager.name} service is running and has read the vault.", color="green")
+    elif not locks.daemon_pid():
+        by_hand = "Start the daemon with `memsyncd run`, or run `memsyncd service install`."
+        say(by_hand if declined else service.NO_MANAGER)
+    output.print_hazards(status.status()[1])
+
+
+def _print_json(proposal: Proposal, steps: list[Step]) -> None:
+    projects = [step.as_json() | {"notes": step.project.notes} for step in steps]
+    output.print_json({"vault": str(proposal.vault.root), "projects": projects})

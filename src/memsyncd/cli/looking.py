@@ -1,0 +1,83 @@
+"""`status` and `doctor`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memsyncd import places
+from memsyncd.cli import output
+from memsyncd.cli.output import say
+from memsyncd.engine.status import status
+
+_COLORS = {"linked": "green", "ok": "green", "excluded": None, "blocked": "red", "error": "red"}
+
+
+@click.command("status")
+@output.json_option
+def status_command(as_json: bool) -> None:
+    """Show the vault, the daemon, each project, and what is held back."""
+    report, hazards = status()
+    if as_json:
+        return output.print_json(report)
+    if report["vault"] is None:
+        say("No vault is set up yet. Run `memsyncd link`.")
+        return output.print_hazards(hazards)
+    history = report["history"]
+    last = "none"
+    if history["last_commit"]:
+        last = f"{_minute(history['last_commit_at'])}  {history['last_message']}"
+    say(places.tilde(Path(report["vault"])), "Vault        ")
+    say(_daemon_line(report["daemon"]), "Daemon       ", hang=" " * 13)
+    say(last, "Last commit  ", hang=" " * 13)
+    say()
+    width = min(max((len(project["name"]) for project in report["projects"]), default=0), 28)
+    for project in report["projects"]:
+        path = places.tilde(Path(project["path"])) + " (private)" * project["private"]
+        click.secho(f"{project['state']:11}", fg=_COLORS.get(project["state"], "yellow"), nl=False)
+        click.echo(output.clean(f"{project['name']:{width}}  {path}"))
+        if project["reason"]:
+            say(project["reason"], " " * 11)
+    if not report["projects"]:
+        say("No project has memory yet.")
+    say()
+    return output.print_hazards(hazards) if hazards else say("Nothing is held back.")
+
+
+def _minute(iso: str) -> str:
+    return iso[:16].replace("T", " ")
+
+
+def _daemon_line(daemon: dict[str, Any]) -> str:
+    line = f"running (pid {daemon['pid']})"
+    if not daemon["running"]:
+        scan = (
+            f"; the vault was last scanned {_minute(daemon['last_scan'])}"
+            if daemon["last_scan"]
+            else ""
+        )
+        line = f"not running (`memsyncd service start` or `memsyncd run`){scan}"
+    if daemon["paused"]:
+        until = daemon["paused_until"]
+        line += f", paused until {_minute(until) if until else '`memsyncd resume`'}"
+    return line
+
+
+@click.command("doctor")
+@click.option("--repair", is_flag=True, help="Replace a damaged history with what can be saved.")
+@output.json_option
+def doctor_command(repair: bool, as_json: bool) -> None:
+    """Check all that can fail silently. Exits with 1 if something is broken."""
+    from memsyncd.engine import doctor
+
+    checks = [doctor.Check("repair", doctor.OK, doctor.repair_history())] if repair else []
+    checks += doctor.examine()
+    if as_json:
+        output.print_json(list(map(dataclasses.asdict, checks)))
+    for check in () if as_json else checks:
+        label = f"{check.severity:8} {check.check:11} "
+        color = None if check.severity == doctor.OK else _COLORS.get(check.severity, "yellow")
+        say(check.message, label, hang=" " * len(label), color=color)
+    if any(check.severity == doctor.ERROR for check in checks):
+        raise SystemExit(1)

@@ -1,0 +1,83 @@
+"""The entry point. Each command's module is imported only when that command runs."""
+
+import importlib
+import io
+import sys
+
+import click
+
+from memsyncd.errors import MemsyncdError, explain
+
+# Section, then command: its module and its line in `--help`.
+COMMANDS = {
+    "Set up": {
+        "link": ("linking", "Link Claude Code's memory into a vault."),
+        "unlink": ("unlinking", "Hand memory back to Claude Code."),
+        "config": ("settings", "Show or change settings."),
+        "service": ("running", "Manage the launchd or systemd service."),
+    },
+    "Look": {
+        "status": ("looking", "Show the vault, the projects and what is held."),
+        "doctor": ("looking", "Find what is wrong, and name the fix."),
+        "hazards": ("holding", "List, show and resolve what is held back."),
+    },
+    "History": {
+        "log": ("past", "Show what Claude learned, and in which project."),
+        "restore": ("past", "Bring back a note or a folder."),
+        "forget": ("unlinking", "Erase a project or a note for good."),
+        "git": ("past", "Run git on the vault's history, wherever it lives."),
+    },
+    "Daemon": {
+        "run": ("running", "Run the daemon in the foreground."),
+        "sync": ("running", "Link, screen and commit once, now."),
+        "pause": ("running", "Stop the daemon's work for a while."),
+        "resume": ("running", "End a pause."),
+    },
+}
+_MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"memsyncd.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section, commands in COMMANDS.items():
+            with formatter.section(section):
+                formatter.write_dl([(f"{name:8}", line) for name, (_, line) in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (MemsyncdError, OSError) as error:
+            from memsyncd.cli.output import clean
+
+            raise click.ClickException(clean(explain(error))) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="memsyncd")
+def cli() -> None:
+    """Keep Claude Code's memory in an Obsidian vault, versioned and safe.
+
+    Start with `memsyncd link`.
+    """
+    from memsyncd.fs import cloud
+
+    cloud.download_on_read(False)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A file's name can be any bytes.
+    cli(prog_name="memsyncd")

@@ -1,0 +1,130 @@
+"""`run`, `sync`, `pause`, `resume` and `service`."""
+
+import math
+import time
+from collections import deque
+
+import click
+
+from memsyncd import config, places
+from memsyncd.cli import output
+from memsyncd.cli.output import say
+from memsyncd.desktop import service
+from memsyncd.engine import pause, when
+from memsyncd.engine.session import working
+from memsyncd.errors import MemsyncdError
+from memsyncd.hazards import model
+from memsyncd.vault.root import Vault
+
+
+@click.command("run")
+def run_command() -> None:
+    """Run the daemon in the foreground. It commits once more when stopped."""
+    from memsyncd.daemon.main import run
+
+    run()
+
+
+@click.command("sync")
+@output.json_option
+def sync_command(as_json: bool) -> None:
+    """Link, screen and commit once, now. Held files do not make it fail."""
+    from memsyncd.engine import sync
+
+    with output.progress() as progress, working(despite_bad_config=True) as session:
+        sync.link_projects(session, progress=progress)
+        saved = sync.save(session, progress=progress)
+        hazards = model.recorded(session.state)
+    if as_json:
+        held = [hazard.as_json() for hazard in hazards]
+        output.print_json({"commit": saved.revision, "files": saved.files, "hazards": held})
+    else:
+        say(f"Committed {saved.subject}" if saved.revision else "Nothing was committed.")
+        output.print_hazards([hazard for hazard in hazards if hazard.kind != "config"])
+    if session.config_error:
+        raise session.config_error
+
+
+@click.command("pause")
+@click.option("--for", "length", metavar="DURATION", help="Such as 30m or 2h. [until `resume`]")
+def pause_command(length: str | None) -> None:
+    """Stop the daemon's work. Claude Code goes on writing to the vault."""
+    seconds = math.inf if length is None else when.duration(length)
+    if seconds is None or 366 * 86400 < seconds < math.inf:
+        raise click.BadParameter("try 30m, 2h or 1d, up to a year.", param_hint="--for")
+    pause.pause(seconds)
+    until = when.readable(time.time() + seconds) if length else "`memsyncd resume`"
+    say(f"Paused until {until}.")
+
+
+@click.command("resume")
+def resume_command() -> None:
+    """End a pause. The daemon catches up at once."""
+    pause.resume()
+    say("Resumed.")
+
+
+@click.group("service")
+def service_command() -> None:
+    """Manage the launchd or systemd service."""
+
+
+def _manager(installed: bool = True) -> service.Manager:
+    manager = service.manager()
+    if manager is None:
+        raise MemsyncdError(service.NO_MANAGER)
+    if installed and not manager.is_installed():
+        raise MemsyncdError("The service is not installed. Run `memsyncd service install`.")
+    return manager
+
+
+@service_command.command()
+def install() -> None:
+    """Install the service, start it, and wait until it has read the vault."""
+    from memsyncd.engine import setup
+
+    manager = _manager(installed=False)
+    setup.start_service(manager, Vault.open(config.load()))
+    say(f"The {manager.name} service is running and has read the vault.")
+
+
+@service_command.command()
+def uninstall() -> None:
+    """Stop and remove the service. Projects stay linked."""
+    manager = _manager(installed=False)
+    if manager.is_installed():
+        manager.uninstall()
+    say("The service is removed.")
+
+
+@service_command.command()
+def start() -> None:
+    """Start the service."""
+    _manager().start()
+    say("Started.")
+
+
+@service_command.command()
+def stop() -> None:
+    """Stop the service until the next login."""
+    _manager().stop()
+    say("Stopped.")
+
+
+@service_command.command()
+def restart() -> None:
+    """Restart the service."""
+    _manager().restart()
+    say("Restarted.")
+
+
+@service_command.command()
+@click.option("--lines", "-n", default=50, show_default=True, type=click.IntRange(1))
+def logs(lines: int) -> None:
+    """Print the end of the daemon's log."""
+    files = [f for f in (places.state_dir() / "launchd.log", places.log_file()) if f.exists()]
+    for file in files:
+        with file.open(errors="replace") as log:
+            click.echo("".join(deque(log, lines)), nl=False)
+    if not files:
+        say("The daemon has not run yet. Under systemd, try `journalctl --user -u memsyncd`.")

@@ -1,0 +1,1 @@
+"""The background process: watchers and timers that hand work to one worker."""

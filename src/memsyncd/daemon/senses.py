@@ -1,0 +1,97 @@
+"""Decides what to watch, and turns each event into work for the inbox."""
+
+from pathlib import Path
+
+from memsyncd import places
+from memsyncd.claude import layout
+from memsyncd.daemon.copier import Copier
+from memsyncd.daemon.inbox import Inbox, Job
+from memsyncd.daemon.watch import Listener, Watcher
+from memsyncd.engine import pause, sync
+from memsyncd.fs import cloud, walk
+from memsyncd.fs.noise import PROJECT_MARKER, is_noise
+from memsyncd.vault.root import MARKER_FOLDER, Vault
+
+GATHER_SECONDS = 0.5
+
+
+class Senses:
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox, self._watcher, self._copier = inbox, Watcher(), Copier()
+        self._vault: Vault | None = None
+        self._client_folders: list[Path] = []
+        self._project_folders: set[str] = set()
+        self._memory = ""
+        self._copier.start()
+
+    @property
+    def is_polling(self) -> bool:
+        return bool(self._watcher.failed)
+
+    def attend_to(self, vault: Vault | None) -> None:
+        self._vault = vault
+        config_file = places.config_file()
+        folders = (places.private(config_file.parent).resolve(), config_file.resolve().parent)
+        self._config_names = (config_file.name, config_file.resolve().name, pause.file().name)
+        wanted: dict[Path, tuple[Listener, bool]] = dict.fromkeys(folders, (self._on_config, False))
+        if vault:
+            self._client_folders = layout.config_dirs(vault.config.links.claude_dirs)
+            for folder in self._client_folders:
+                if not (folder / "projects").is_dir() or not (folder / "sessions").is_dir():
+                    nearest = next(each for each in (folder, *folder.parents) if each.is_dir())
+                    wanted.setdefault(nearest, (self._before_the_client_has_run, False))
+                wanted[(folder / "projects").resolve()] = self._on_projects, True
+                wanted[(folder / "sessions").resolve()] = self._on_sessions, False
+            wanted[vault.root] = self._on_vault, True
+        self._watcher.cover(wanted)
+        self.follow_projects()
+
+    def follow_projects(self) -> None:
+        vault = self._vault
+        self._memory = vault.config.folders.memory if vault else ""
+        self._project_folders = sync.project_folders(vault) if vault else set()
+        folders = {self._memory, *self._project_folders}
+        self._copier.serve(vault, folders, bool(vault and vault.root in self._watcher.failed))
+
+    def stop(self) -> None:
+        self._watcher.stop()
+
+    def _on_config(self, path: str | None) -> None:
+        if path is None or path in self._config_names:
+            self._inbox.request(Job.CHECK, GATHER_SECONDS / 2)
+            self._inbox.request(Job.LINK, GATHER_SECONDS)
+
+    def _before_the_client_has_run(self, path: str | None) -> None:
+        awaited = {part for folder in self._client_folders for part in folder.parts}
+        if path is None or path in {"projects", "sessions", *awaited}:
+            self._inbox.request(Job.CHECK, GATHER_SECONDS / 2)
+
+    def _on_projects(self, path: str | None) -> None:
+        parts = (path or "").split("/")
+        if len(parts) == 1 or parts[1] == "memory":  # Not the transcripts, which never rest.
+            self._inbox.request(Job.LINK, GATHER_SECONDS)
+
+    def _on_sessions(self, path: str | None) -> None:
+        # A session rewrites its file at each turn. Only its end matters.
+        files = (folder / "sessions" / (path or "") for folder in self._client_folders)
+        if path is None or (path.endswith(".json") and not any(map(Path.exists, files))):
+            self._inbox.request(Job.LINK, GATHER_SECONDS)
+
+    def _on_vault(self, path: str | None) -> None:
+        if path is None:
+            self._copier.changed(None)
+            self._inbox.look_at(None)
+            self._inbox.request(Job.CHECK, 1)
+            return
+        if path.startswith(".git/"):
+            return
+        folder, slash, name = walk.as_git_names_it(path).rpartition("/")
+        path = folder + slash + (cloud.stands_for(name) or name)
+        if MARKER_FOLDER in (folder, path):
+            self._inbox.request(Job.CHECK, 1)
+        # A project's folder is renamed, or one arrives from another machine.
+        if name == PROJECT_MARKER or path in self._project_folders or folder == self._memory:
+            self._inbox.request(Job.LINK, GATHER_SECONDS)
+        if not is_noise(path):
+            self._copier.changed(path)
+            self._inbox.changed(None if name in (".gitignore", ".gitattributes") else [path])

@@ -1,0 +1,186 @@
+"""The one thread that does the daemon's work. No failure of a job ends it."""
+
+import contextlib
+import os
+import time
+
+import structlog
+
+from memsyncd import state
+from memsyncd.config import Config
+from memsyncd.daemon.announcer import Announcer, Answer
+from memsyncd.daemon.inbox import Inbox, Job, Timing
+from memsyncd.daemon.senses import Senses
+from memsyncd.engine import pause, resolve, sync
+from memsyncd.engine.session import current_config, open_vault, working
+from memsyncd.errors import ConfigError, GitError, MemsyncdError, NotSetUp, VaultError, explain
+from memsyncd.hazards import model
+from memsyncd.hazards.model import Hazard
+from memsyncd.history import location
+from memsyncd.history.repo import Repo
+from memsyncd.links.plan import WAITING
+from memsyncd.vault.root import Vault
+
+log = structlog.get_logger()
+RETRY_SECONDS = 30.0
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.settings = Config()
+        self.inbox = Inbox(Timing(30, 600))
+        self.busy_since: float | None = None
+        self._senses = Senses(self.inbox)
+        self._announcer = Announcer(lambda: self.inbox.request(Job.ANSWER))
+        self._vault: Vault | None = None  # None while there is nothing that may be worked on.
+        self._rescan_at = 0.0
+        self._report: dict[str, object] = {}
+        self._failures: dict[Job, Hazard] = {}
+
+    def run(self) -> None:
+        self.inbox.request(Job.CHECK)
+        while (job := self.inbox.next_job()) is not Job.STOP:
+            self._attempt(job)
+        self._senses.stop()
+        self.inbox.look_at(None)  # The last events may still be on their way.
+        self._attempt(Job.SAVE, announce=False)
+        self._announcer.close()
+
+    def _attempt(self, job: Job, announce: bool = True) -> None:
+        jobs = {
+            Job.CHECK: self._check,
+            Job.ANSWER: self._answer,
+            Job.LINK: self._link,
+            Job.SAVE: self._save,
+            Job.TIDY: self._tidy,
+        }
+        self.busy_since = time.monotonic()
+        try:
+            if self._vault or job is Job.CHECK:
+                jobs[job]()
+                self._failures.pop(job, None)
+        except (VaultError, NotSetUp, ConfigError):
+            self.inbox.request(Job.CHECK, 1)
+        except Exception as error:
+            self._failed(job, error)
+        try:
+            if announce:
+                self._announce()
+        except Exception:
+            log.exception("announce_failed")
+        self.busy_since = None
+
+    def _failed(self, job: Job, error: Exception) -> None:
+        is_expected = isinstance(error, MemsyncdError | OSError)
+        reason = explain(error) if is_expected else f"{error!r}. See `memsyncd service logs`."
+        if job not in self._failures or self._failures[job].message != reason:
+            log.error("job_failed", job=job.name.lower(), reason=reason, exc_info=not is_expected)
+        self._failures[job] = Hazard("history", ".", reason)
+        self.inbox.request(job, self._retry_seconds if job is not Job.TIDY else 3600)
+
+    @property
+    def _retry_seconds(self) -> float:
+        return min(RETRY_SECONDS, max(self.settings.history.quiet_seconds, 1))
+
+    def _check(self) -> None:
+        """Take up the config, see that the vault is there, and mend the watches."""
+        was, vault, problem = self._vault, None, None
+        with state.opened() as db:
+            self.settings, config_error = current_config(db)
+            try:
+                vault = open_vault(db, self.settings)
+            except (VaultError, NotSetUp) as error:
+                problem = str(
+                    config_error if isinstance(error, NotSetUp) and config_error else error
+                )
+            history = self.settings.history
+            self.inbox.timing = Timing(history.quiet_seconds, history.max_wait_seconds)
+            self._vault = None if pause.paused_until() else vault
+            self._senses.attend_to(self._vault)
+            report: dict[str, object] = {
+                "pid": os.getpid(),
+                "vault": vault and str(vault.root),
+                "error": problem,
+                "polling": self._senses.is_polling,
+                "paused": vault is not self._vault,
+            }
+            # By the wall clock, which unlike a timer goes on while the machine sleeps.
+            is_due = not 0 < self._rescan_at - time.time() <= self.settings.daemon.rescan_seconds
+            if report != self._report:
+                log.info("watching" if self._vault else "idle", **report)
+            if is_due or report != self._report or was != self._vault:
+                self._rescan(db, report)
+        if not self._vault or self._senses.is_polling:
+            self.inbox.request(Job.CHECK, self._retry_seconds)
+        self.inbox.request(Job.CHECK, self._rescan_at - time.time())
+
+    def _rescan(self, db: state.State, report: dict[str, object]) -> None:
+        self._rescan_at = time.time() + self.settings.daemon.rescan_seconds
+        self.inbox.request(Job.LINK)
+        self.inbox.look_at(None)
+        db.put("daemon", {**report, "checked_at": time.time()})
+        self._report = report
+
+    def _link(self) -> None:
+        with working(despite_bad_config=True) as session:
+            before = session.state.get("projects")
+            steps = sync.link_projects(session)
+            if session.state.get("projects") != before:
+                log.info("projects", states={step.name: step.state for step in steps})
+        self._senses.follow_projects()
+        # Nothing tells us when a client is killed.
+        if self._senses.is_polling or any(step.state == WAITING for step in steps):
+            self.inbox.request(Job.LINK, self._retry_seconds)
+
+    def _save(self) -> None:
+        paths, again = self.inbox.take_paths(), True
+        try:
+            with working(despite_bad_config=True) as session:
+                saved = sync.save(session, paths)
+                held = model.recorded(session.state, ["notes"])
+                is_settled = session.vault.store.is_settled()
+            again = bool(saved.waiting)
+        finally:
+            if again:
+                self.inbox.look_at(paths, self._retry_seconds)
+        if saved.revision:
+            log.info("committed", revision=saved.revision, files=saved.files)
+        if self._senses.is_polling:
+            self.inbox.look_at(None, self._retry_seconds)
+        elif not is_settled or any(hazard.kind == "staged" for hazard in held):
+            self.inbox.look_at([], self._retry_seconds)
+
+    def _answer(self) -> None:
+        while not self._announcer.answers.empty():
+            self._carry_out(self._announcer.answers.get())
+
+    def _carry_out(self, answer: Answer) -> None:
+        for shown in answer.shown:
+            try:
+                with working() as session:
+                    resolve.resolve(session, resolve.find(session, shown.id), answer.choice)
+                log.info("resolved", hazard=shown.id, kind=shown.kind, choice=answer.choice)
+            except (MemsyncdError, OSError) as error:
+                log.warning("not_resolved", hazard=shown.id, reason=explain(error))
+                self._announcer.ask_again(shown)
+        with working() as session:
+            sync.link_projects(session)
+            sync.save(session)
+
+    def _tidy(self) -> None:
+        with working(despite_bad_config=True) as session:
+            session.vault.store.kept.expire(session.vault.root)
+        with contextlib.suppress(GitError):  # Damage shows at the next commit, with its fix.
+            location.tidy(Repo(session.vault))
+
+    def _announce(self) -> None:
+        if not self.settings.daemon.notifications or pause.paused_until():
+            return
+        failures = list(self._failures.values())[:1]
+        try:
+            with state.opened() as db:
+                hazards = model.recorded(db)
+                known = {hazard.cause for hazard in hazards}
+                self._announcer.update(hazards + [f for f in failures if f.cause not in known], db)
+        except (MemsyncdError, OSError):
+            self._announcer.update(failures, None)

@@ -1,0 +1,1 @@
+"""Service managers, notifications and Obsidian's own list of vaults."""

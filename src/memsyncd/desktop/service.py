@@ -1,0 +1,197 @@
+"""The daemon as a service of launchd or systemd."""
+
+import os
+import plistlib
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from abc import ABC, abstractmethod
+from importlib import resources
+from pathlib import Path
+
+from memsyncd import places
+from memsyncd.errors import MemsyncdError
+from memsyncd.fs import atomic
+
+# `-P` keeps a folder called memsyncd in the working directory from being imported.
+COMMAND = (sys.executable, "-P", "-m", "memsyncd", "run")
+_PASSED_ON = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+NO_MANAGER = (
+    "There is no launchd or systemd user session here. Start the daemon yourself with "
+    "`memsyncd run`, or run `memsyncd sync` from cron."
+)
+
+
+def _environment() -> dict[str, str]:
+    """A service has none of the shell's variables, and git's filters are found on the PATH."""
+    return {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+
+
+def _run(*command: str, ok: tuple[int, ...] | None = (0,)) -> int:
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+        )
+    except subprocess.TimeoutExpired:
+        raise MemsyncdError(f"`{' '.join(command)}` gave no answer. Try it yourself.") from None
+    if ok is not None and done.returncode not in ok:
+        raise MemsyncdError(
+            f"`{' '.join(command)}` failed: {done.stderr.strip() or done.returncode}. "
+            "`memsyncd service logs` may say why, and `memsyncd run` starts the daemon by hand."
+        )
+    return done.returncode
+
+
+class Manager(ABC):
+    name: str
+    file: Path
+
+    def is_installed(self) -> bool:
+        return self.file.exists()
+
+    def _template(self) -> bytes:
+        return resources.files("memsyncd.desktop").joinpath(self.file.name).read_bytes()
+
+    def _write(self) -> None:
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        atomic.replace(self.file, self.render(), mode=0o644)
+
+    @abstractmethod
+    def render(self) -> bytes: ...
+
+    @abstractmethod
+    def program(self) -> str:
+        """The executable that the installed file names."""
+
+    @abstractmethod
+    def install(self) -> None:
+        """Install or update the service, and start it anew."""
+
+    @abstractmethod
+    def uninstall(self) -> None: ...
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+
+class Systemd(Manager):
+    name, unit = "systemd", "memsyncd.service"
+
+    def __init__(self) -> None:
+        self.file = places.xdg_config_home() / "systemd/user" / self.unit
+
+    def render(self) -> bytes:
+        lines = ["ExecStart=" + " ".join(map(_systemd_word, COMMAND))]
+        lines += [f"Environment={_systemd_word(f'{k}={v}')}" for k, v in _environment().items()]
+        text = re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(lines), self._template().decode())
+        return os.fsencode(text)
+
+    def program(self) -> str:
+        match = re.search(r'(?m)^ExecStart=(?:"((?:[^"\\]|\\.)*)"|(\S+))', self.file.read_text())
+        word = (match[1] or match[2]) if match else ""
+        return re.sub(r"\\(.)|%(%)", r"\1\2", word.replace("%h", str(Path.home())))
+
+    def install(self) -> None:
+        self._write()
+        _run("systemctl", "--user", "daemon-reload")
+        _run("systemctl", "--user", "enable", self.unit)
+        self.restart()
+
+    def uninstall(self) -> None:
+        _run("systemctl", "--user", "disable", "--now", self.unit)
+        self.file.unlink()
+        _run("systemctl", "--user", "daemon-reload")
+
+    def start(self) -> None:
+        _run("systemctl", "--user", "start", self.unit)
+
+    def stop(self) -> None:
+        _run("systemctl", "--user", "stop", self.unit)
+
+    def restart(self) -> None:
+        _run("systemctl", "--user", "restart", self.unit)
+
+
+def _systemd_word(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return '"{}"'.format(escaped.replace("%", "%%"))
+
+
+class Launchd(Manager):
+    name, label = "launchd", "dev.memsyncd.daemon"
+    _NOT_LOADED, _STILL_UNLOADING = (3, 113), 5
+
+    def __init__(self) -> None:
+        self.file = Path.home() / "Library/LaunchAgents" / f"{self.label}.plist"
+        self._domain = f"gui/{os.getuid()}"
+        self._job = f"{self._domain}/{self.label}"
+
+    def render(self) -> bytes:
+        job = plistlib.loads(self._template())
+        paths = [os.environ.get("PATH", ""), job["EnvironmentVariables"]["PATH"]]
+        path = ":".join(dict.fromkeys(filter(None, ":".join(paths).split(":"))))
+        job["ProgramArguments"] = list(COMMAND)
+        job["EnvironmentVariables"] = _environment() | {"PATH": path}
+        job["StandardErrorPath"] = str(places.private(places.state_dir()) / "launchd.log")
+        return plistlib.dumps(job)
+
+    def program(self) -> str:
+        return str(plistlib.loads(self.file.read_bytes())["ProgramArguments"][0])
+
+    def install(self) -> None:
+        self._write()
+        self.restart()
+
+    def uninstall(self) -> None:
+        self.stop()
+        self.file.unlink()
+
+    def start(self) -> None:
+        if _run("launchctl", "print", self._job, ok=None) == 0:
+            _run("launchctl", "kickstart", self._job)
+        else:
+            self._bootstrap()
+
+    def stop(self) -> None:
+        in_progress = 36
+        _run("launchctl", "bootout", self._job, ok=(0, in_progress, *self._NOT_LOADED))
+
+    def restart(self) -> None:
+        self.stop()
+        self._bootstrap()
+
+    def _bootstrap(self) -> None:
+        """`bootout` returns early, and until the job is really gone this fails."""
+        command = ("launchctl", "bootstrap", self._domain, str(self.file))
+        deadline = time.monotonic() + 15
+        while time.monotonic() < deadline:
+            if _run(*command, ok=(0, self._STILL_UNLOADING, 37)) == 0:
+                return
+            time.sleep(0.5)
+        _run(*command)
+
+
+def manager() -> Manager | None:
+    if shutil.which("launchctl"):
+        return Launchd()
+    if shutil.which("systemctl") and _run("systemctl", "--user", "show-environment", ok=None) == 0:
+        return Systemd()
+    return None
+
+
+def tell_systemd(message: str) -> None:
+    """sd_notify(3). It does nothing under any other manager."""
+    address = os.environ.get("NOTIFY_SOCKET")
+    if address:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.sendto(message.encode(), re.sub("^@", "\0", address))

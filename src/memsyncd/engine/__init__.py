@@ -1,0 +1,1 @@
+"""Whole operations, shared by the command line and the daemon."""

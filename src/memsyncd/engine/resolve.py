@@ -1,0 +1,112 @@
+"""Shows a hazard, and settles it the way the user chose."""
+
+import difflib
+from pathlib import Path
+
+from memsyncd import config
+from memsyncd.engine import restore, sync
+from memsyncd.engine.session import Session
+from memsyncd.errors import GitBusy, MemsyncdError
+from memsyncd.fs import walk
+from memsyncd.hazards import conflicts, model
+from memsyncd.hazards.model import ACCEPT, Hazard
+from memsyncd.history.repo import Repo
+from memsyncd.links.plan import UNAPPROVED
+from memsyncd.links.reconcile import Reconciler
+from memsyncd.vault import credentials
+from memsyncd.vault.root import Vault
+
+MAX_DIFF_BYTES = 1024 * 1024
+
+
+class NoSuchHazard(MemsyncdError):
+    def __init__(self, hazard_id: str) -> None:
+        super().__init__(
+            f"There is no hazard {hazard_id}: it has cleared, or its files have changed since you "
+            "saw it. Nothing was done. `memsyncd hazards` lists what is held now."
+        )
+
+
+def look_again(session: Session) -> list[Hazard]:
+    """The hazards as they are now. Nothing in the vault or its history is changed."""
+    if not session.config_error:
+        steps = Reconciler(session.vault, session.state).preview()
+        found = [hazard for step in steps for hazard in step.hazards]
+        # A failure to carry a step out cannot be seen in a preview.
+        due = {str(step.project.root) for step in steps if not step.in_place}
+        failed = [each for each in model.recorded(session.state, ["links"]) if each.path in due]
+        model.record(session.state, "links", found + [h for h in failed if h.kind == "blocked"])
+    sync.save(session, read_only=True)
+    return model.recorded(session.state)
+
+
+def find(session: Session, hazard_id: str) -> Hazard:
+    for hazard in look_again(session):
+        if hazard.id == hazard_id:
+            return hazard
+    raise NoSuchHazard(hazard_id)
+
+
+def resolve(session: Session, hazard: Hazard, choice: str) -> None:
+    if choice not in hazard.choices:
+        offer = f"It takes: {hazard.commands}" if hazard.choices else hazard.message
+        raise MemsyncdError(f"--{choice} does not settle this hazard. {offer}")
+    vault, settings = session.vault, session.vault.config
+    if hazard.kind == "deletion":
+        _resolve_deletion(session, hazard, choice)
+    elif hazard.kind == UNAPPROVED:
+        owners = config.extended(settings.links.approved_owners, *hazard.grants)
+        # Only the project that was shown: others of its owner that wait keep waiting.
+        others = [
+            each
+            for each in model.recorded(session.state, ["links"])
+            if each.grants == hazard.grants and each.id != hazard.id
+        ]
+        if not others:
+            session.configure({"links.approved_owners": owners})
+        sync.link_projects(session, {Path(hazard.path): None})
+    elif choice == ACCEPT:
+        accepted = config.extended(settings.hazards.accepted, *hazard.grants)
+        session.configure({"hazards.accepted": accepted})
+    else:
+        pairs = conflicts.shown_pairs(vault, hazard)
+        sync.save(session, [pair.note_path for pair in pairs])  # History gets the note's side.
+        vault.store.apply(conflicts.settle(Repo(vault), pairs, choice))
+        sync.save(session, hazard.paths, allowed_deletions=hazard.paths)
+
+
+def _resolve_deletion(session: Session, hazard: Hazard, choice: str) -> None:
+    if choice == ACCEPT:
+        saved = sync.save(session, hazard.paths, allowed_deletions=hazard.paths)
+        if saved.waiting:
+            raise GitBusy(f"The deletion is still held. {saved.waiting}")
+    else:
+        top = "" if hazard.path == "." else hazard.path
+        restore.carry_out(session, restore.plan_for_lost(session.vault, top, hazard.paths))
+
+
+def details(vault: Vault, hazard: Hazard) -> str:
+    """What a choice would act on, with credentials masked."""
+    if hazard.kind == "deletion":
+        return "\n".join(hazard.paths)
+    if hazard.kind == "secret":
+        data = walk.read(vault.root / hazard.path) or b""
+        lines = credentials.mask(data).decode(errors="replace").split("\n")
+        return "\n".join(f"{n}: {line[:200]}" for n, line in enumerate(lines, 1) if "*" * 8 in line)
+    if hazard.kind != "conflict":
+        return ""
+    parts = []
+    for pair in conflicts.shown_pairs(vault, hazard):
+        parts.append(diff(pair.note, pair.copy, pair.note_path, pair.copy_path))
+        if model.MERGE in hazard.choices:
+            merged = conflicts.merged(Repo(vault), pair)
+            parts.append(diff(pair.note, merged, pair.note_path, "after --merge"))
+    return "\n".join(filter(None, parts))
+
+
+def diff(old: bytes | None, new: bytes | None, old_name: str, new_name: str) -> str:
+    sides = [old or b"", new or b""]
+    if any(b"\0" in side or len(side) > MAX_DIFF_BYTES for side in sides):
+        return f"{old_name} ({len(sides[0])} bytes) and {new_name} ({len(sides[1])} bytes) differ."
+    before, after = (credentials.mask(s).decode("utf-8-sig", "replace").splitlines() for s in sides)
+    return "\n".join(difflib.unified_diff(before, after, old_name, new_name, lineterm=""))

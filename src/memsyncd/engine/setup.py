@@ -1,0 +1,220 @@
+"""`memsyncd link`: a proposal that changes nothing, and then carrying it out."""
+
+import os
+import sys
+import time
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsyncd import config, git, places, state
+from memsyncd.claude import layout
+from memsyncd.config import Config
+from memsyncd.desktop.service import Manager
+from memsyncd.engine import sync
+from memsyncd.engine.session import working
+from memsyncd.errors import MemsyncdError, VaultError
+from memsyncd.fs import locks
+from memsyncd.hazards.screen import Progress
+from memsyncd.history import location
+from memsyncd.history.repo import Repo
+from memsyncd.links import identity, names, plan
+from memsyncd.links.plan import Step
+from memsyncd.links.reconcile import Reconciler
+from memsyncd.vault import root as vault_root
+from memsyncd.vault.root import Vault
+
+DEFAULT_VAULT = "~/ClaudeVault"
+SERVICE_PATIENCE_SECONDS = 45
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    vault: Path | None = None
+    project: Path | None = None
+    into: str | None = None
+    private: bool = False
+    exclude: tuple[str, ...] = ()
+    left_out: tuple[Path, ...] = ()
+    use_repo: bool = False
+    git_ignore: bool = True
+    recreate: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    vault: Vault  # As it will be configured.
+    changed: dict[str, object]  # The settings that get it there.
+    steps: list[Step]
+    requested: dict[Path, str | None]
+    users_repository: location.UsersRepository | None
+    git_ignores: bool  # The agent's folders will be hidden from that repository.
+    seed: Path | None  # An earlier history that the new one continues.
+
+
+def propose(request: Request) -> Proposal:
+    git.require_usable()
+    old = config.load()
+    root = _vault_root(request, old)
+    values: dict[str, object] = {
+        "vault.path": str(root),
+        "vault.id": _vault_id(request, old, root),
+        "links.enabled": True,
+        "links.exclude": config.extended(old.links.exclude, *map(_anchored, request.exclude)),
+        "links.claude_dirs": config.extended(old.links.claude_dirs, str(layout.config_dirs([])[0])),
+    }
+    is_same = values["vault.id"] == old.vault.id
+    users = location.users_repository(root)
+    values["history.location"] = _history_location(request, old.replace(values), is_same, users)
+    values |= _project_choices(request, old.replace(values))
+    vault = Vault.of(old.replace(values))
+    is_outside = vault.config.history.location == "outside"
+    git_ignores = bool(users and is_outside and request.git_ignore)
+    is_carried = bool(vault.provider or (users and not git_ignores))
+    requested = {layout.home_of(request.project).root: request.into} if request.project else {}
+    # Seeing a project in the table is a yes when the vault is chosen, not on every later run.
+    is_choosing = not is_same or str(root) != old.vault.path or not old.links.enabled
+    approves_all = is_choosing and not request.project
+    reconciler = Reconciler(
+        vault, None, requested, approves_all=approves_all, is_carried=is_carried
+    )
+    steps = reconciler.preview()
+    approved = [
+        step.project
+        for step in steps
+        if step.action is plan.Action.CONNECT and (approves_all or step.project.root in requested)
+    ]
+    owners = (identity.owner_of(each.identity) for each in approved if is_carried)
+    values["links.approved_owners"] = config.extended(
+        old.links.approved_owners if is_same else (),
+        *filter(None, () if request.private else owners),
+    )
+    if request.private:
+        chosen = [step.folder for step in steps if step.project.root in requested and step.folder]
+        values["links.private"] = config.extended(old.links.private, *chosen)
+    seed = None
+    if is_same and old.history.location != vault.config.history.location == "outside":
+        seed = root / ".git" if (root / ".git").is_dir() else None
+    changed = {key: value for key, value in values.items() if old.flat()[key] != value}
+    requested = {each.root: None for each in approved} | requested
+    return Proposal(
+        Vault.of(old.replace(values)), changed, steps, requested, users, git_ignores, seed
+    )
+
+
+def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step], sync.Saved]:
+    vault = proposal.vault
+    with locks.writing():
+        vault_root.mark(vault.root, vault.config.vault.id)
+        if proposal.users_repository:
+            location.hide_agent_folders(vault, proposal.users_repository, proposal.git_ignores)
+        repo = Repo(vault)
+        location.ensure(repo, proposal.seed)
+        changed = dict(proposal.changed)
+        if {"vault.id", "history.location"} & changed.keys():
+            ref = repo.tip().ref
+            changed["history.branch"] = ref.removeprefix("refs/heads/") if ref != "HEAD" else ""
+        config.update(changed)
+        with working() as session:
+            steps = sync.link_projects(session, proposal.requested, progress)
+            return steps, sync.save(session, progress=progress)
+
+
+def start_service(manager: Manager, vault: Vault) -> None:
+    """Return only once the service has read the vault: macOS grants access per program."""
+    if (pid := locks.daemon_pid()) and not manager.is_installed():
+        raise MemsyncdError(
+            f"A daemon that you started is running (pid {pid}), so the service was not installed. "
+            "Stop it, then run `memsyncd service install`."
+        )
+    started = time.time()
+    manager.install()
+    while time.time() - started < SERVICE_PATIENCE_SECONDS:
+        with state.opened() as db:
+            report = db.get("daemon", {})
+        if report.get("checked_at", 0) >= started and report["pid"] == locks.daemon_pid():
+            if report["error"]:
+                raise VaultError(f"The service is installed but cannot work. {report['error']}")
+            if report["vault"] == str(vault.root):
+                return
+        time.sleep(0.1)
+    raise VaultError(
+        "The service is installed, but it has not read the vault. On a Mac, look for a dialog "
+        f"that asks for access, or give {os.path.realpath(sys.executable)} Full Disk Access. "
+        "`memsyncd service logs` and `memsyncd doctor` say more."
+    )
+
+
+def _vault_root(request: Request, old: Config) -> Path:
+    root = (request.vault or config.as_path(old.vault.path or DEFAULT_VAULT)).resolve()
+    own = [places.data_dir(), places.state_dir(), *layout.config_dirs(old.links.claude_dirs)]
+    for folder in (each.resolve() for each in own):
+        if folder.is_relative_to(root) or root.is_relative_to(folder):
+            raise VaultError(
+                f"{root} cannot be the vault, because it overlaps {folder}. "
+                f"Choose a folder of its own, such as {DEFAULT_VAULT}."
+            )
+    if root.exists() and not root.is_dir():
+        raise VaultError(f"{root} is a file. Choose a folder for the vault.")
+    is_composed = unicodedata.is_normalized("NFC", str(root)) or sys.platform == "darwin"
+    if not is_composed or not str(root).isprintable():
+        raise VaultError(
+            f"Claude Code cannot reach {root!a}: the name has control characters or separate "
+            "accents. Rename the folder."
+        )
+    return root
+
+
+def _vault_id(request: Request, old: Config, root: Path) -> str:
+    ids = vault_root.ids_in(root)
+    if old.vault.id and (old.vault.id in ids or request.recreate):
+        return old.vault.id
+    if old.vault.id and (not ids or root == Vault.of(old).root):
+        # A mistyped or unmounted path must not quietly become a new, empty vault.
+        Vault.of(old).check()
+    return ids[0] if ids else os.urandom(8).hex()
+
+
+def _history_location(
+    request: Request, new: Config, is_same: bool, users: location.UsersRepository | None
+) -> str:
+    vault = Vault.of(new)
+    has_own_repository = (vault.root / ".git").is_dir()
+    if request.use_repo:
+        if not has_own_repository or vault.syncs_hidden_folders:
+            raise VaultError(
+                "--use-repo needs a vault that is itself a git repository, outside any cloud "
+                "folder. Leave the flag out, and memsyncd keeps a history of its own."
+            )
+        return "vault"
+    if vault.syncs_hidden_folders:
+        return "outside"
+    if is_same and (has_own_repository or new.history.location == "outside"):
+        return new.history.location
+    return "outside" if users or (vault.data_dir / "history.git").is_dir() else "vault"
+
+
+def _project_choices(request: Request, new: Config) -> dict[str, object]:
+    unlinked = config.extended(new.links.unlinked, *map(places.tilde, request.left_out))
+    if request.project:
+        if not request.project.is_dir():
+            raise MemsyncdError(f"{request.project} is not a folder. Give the project's path.")
+        root = layout.home_of(request.project).root
+        who = identity.identity_of(root, {})
+        if glob := identity.first_match(new.links.exclude, root, who):
+            raise MemsyncdError(
+                f"{root} is excluded by `{glob}`. Remove that from links.exclude in "
+                f"{places.config_file()} first."
+            )
+        if root not in request.left_out:
+            unlinked = tuple(each for each in unlinked if each not in (places.tilde(root), who))
+    if request.into is not None and names.safe_name(request.into) != request.into:
+        raise MemsyncdError(
+            f"`{request.into}` cannot name a folder. Try `{names.safe_name(request.into)}`."
+        )
+    return {"links.unlinked": unlinked}
+
+
+def _anchored(glob: str) -> str:
+    """`.` and `./old` mean something only where they were typed."""
+    return os.path.abspath(glob) if glob.split("/")[0] in (".", "..") else glob

@@ -1,0 +1,76 @@
+"""What is true now. With the daemon running this only reads what it recorded, so it is quick."""
+
+import math
+from typing import Any
+
+from memsyncd import state
+from memsyncd.engine import pause, when
+from memsyncd.engine.session import current_config, open_vault
+from memsyncd.errors import GitError, VaultError
+from memsyncd.fs import locks
+from memsyncd.hazards import model
+from memsyncd.hazards.model import Hazard
+from memsyncd.history.repo import Repo
+from memsyncd.state import State
+from memsyncd.vault.root import Vault
+
+
+def status() -> tuple[dict[str, Any], list[Hazard]]:
+    pid, until = locks.daemon_pid(), pause.paused_until()
+    with state.opened() as db:
+        settings, config_error = current_config(db)
+        projects, history = db.get("projects", []), {"last_commit": None}
+        vault = Vault.of(settings) if settings.vault.path else None
+        try:
+            if vault:
+                history = _history(Repo(open_vault(db, settings)))
+            if vault and not config_error and (pid is None or until):
+                projects = _projects_now(vault, db)
+        except VaultError:
+            pass  # It is among the hazards.
+        hazards = model.recorded(db)
+        checked_at, seen_by_daemon = db.get("last_scan"), db.get("daemon", {})
+    if pid and seen_by_daemon.get("error") and not any(h.kind == "vault" for h in hazards):
+        hazards.append(Hazard("vault", ".", f"The daemon reports: {seen_by_daemon['error']}"))
+    for project in projects:
+        project["private"] = project["folder"] in settings.links.private
+    report = {
+        "vault": str(vault.root) if vault else None,
+        "daemon": {
+            "running": pid is not None,
+            "pid": pid,
+            "paused": until is not None,
+            "paused_until": when.iso(until) if until and math.isfinite(until) else None,
+            "last_scan": checked_at and when.iso(checked_at),
+        },
+        "projects": projects,
+        "hazards": [hazard.as_json() for hazard in hazards],
+        "history": history,
+        "notion": {"pending": 0},
+    }
+    return report, hazards
+
+
+def _history(repo: Repo) -> dict[str, Any]:
+    try:
+        newest = repo.text("log", "-1", "--no-show-signature", "--format=%H %ct %s", ok=(0, 128))
+    except GitError:
+        newest = ""
+    revision, time, subject = f"{newest} ".split(" ", 2) if newest else (None, None, None)
+    return {
+        "last_commit": revision,
+        "last_commit_at": time and when.iso(int(time)),
+        "last_message": subject and subject.strip(),
+        "git_dir": str(repo.git_dir),
+    }
+
+
+def _projects_now(vault: Vault, db: State) -> list[dict[str, object]]:
+    from memsyncd.links.plan import ORPHANED, WAITING
+    from memsyncd.links.reconcile import Reconciler
+
+    due = {"state": WAITING, "reason": "The next pass sees to it: run `memsyncd sync`."}
+    return [
+        step.as_json() | ({} if step.in_place or step.state == ORPHANED else due)
+        for step in Reconciler(vault, db).preview()
+    ]

@@ -1,0 +1,151 @@
+"""The pass: link, screen, commit."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsyncd.engine.session import Session
+from memsyncd.errors import GitBusy, GitError, explain
+from memsyncd.fs import cloud
+from memsyncd.fs.walk import Scope, within
+from memsyncd.hazards import model, snapshots
+from memsyncd.hazards.model import Hazard
+from memsyncd.hazards.screen import SETTLED_NS, Progress, Rules, Screening
+from memsyncd.history import index_lock, message
+from memsyncd.history.draft import Draft
+from memsyncd.history.repo import Repo
+from memsyncd.links.plan import Step
+from memsyncd.links.reconcile import Reconciler
+from memsyncd.links.records import Records
+from memsyncd.vault.root import Vault
+
+ASK_AGAIN_SECONDS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    revision: str | None = None
+    subject: str = ""
+    files: int = 0
+    waiting: str | None = None  # Why the commit has to wait for the user.
+
+
+def project_folders(vault: Vault) -> set[str]:
+    return Records().folders(vault.config.vault.id)
+
+
+def memory_folders(vault: Vault) -> set[str]:
+    return {vault.config.folders.memory, *_adopted(vault, project_folders(vault))}
+
+
+def _adopted(vault: Vault, folders: Iterable[str]) -> list[str]:
+    return [each for each in folders if each.rpartition("/")[0] != vault.config.folders.memory]
+
+
+def link_projects(
+    session: Session,
+    requested: Mapping[Path, str | None] | None = None,
+    progress: Progress | None = None,
+) -> list[Step]:
+    if session.config_error:  # The mistake may be in an exclusion.
+        return []
+    steps = Reconciler(session.vault, session.state, requested).run(progress)
+    session.state.put("projects", [step.as_json() for step in steps])
+    model.record(session.state, "links", [hazard for step in steps for hazard in step.hazards])
+    return steps
+
+
+def save(
+    session: Session,
+    scope: Scope = None,
+    *,
+    allowed_deletions: Collection[str] = (),
+    subject: str | None = None,
+    read_only: bool = False,
+    progress: Progress | None = None,
+) -> Saved:
+    """Screen the changes within `scope`, and commit those that pass."""
+    db = session.state
+    try:
+        if scope is None and not read_only:
+            _keep_changed_memory(session)
+        saved = _screen_and_commit(session, scope, allowed_deletions, subject, read_only, progress)
+    except GitBusy as busy:
+        saved = Saved(waiting=str(busy))
+    except (GitError, OSError) as error:
+        reason = _advice(error)
+        model.record(db, "history", [Hazard("history", ".", reason)])
+        raise GitError(reason) from error
+    if saved.waiting or not read_only:
+        model.record(db, "history", [Hazard("git", ".", saved.waiting)] if saved.waiting else [])
+    if scope is None and not read_only:
+        db.put("last_scan", time.time())
+    return saved
+
+
+def _advice(error: GitError | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"Nothing can be committed: {explain(error)}"
+    if "No space left" in str(error) or "quota" in str(error):
+        fix = "Free some disk space, then run `memsyncd sync`."
+    elif "Read-only" in str(error) or "ermission" in str(error):
+        fix = "Make the vault writable again, then run `memsyncd sync`."
+    else:
+        fix = "Run `memsyncd doctor --repair`."
+    return f"Nothing can be committed: {error} Your notes are untouched. {fix}"
+
+
+def _keep_changed_memory(session: Session) -> None:
+    name, started = f"kept_until.{session.vault.config.vault.id}", time.time_ns()
+    snapshots.keep(session.vault, memory_folders(session.vault), session.state.get(name, 0))
+    session.state.put(name, started - SETTLED_NS)
+
+
+def _screen_and_commit(
+    session: Session,
+    scope: Scope,
+    allowed_deletions: Collection[str],
+    subject: str | None,
+    read_only: bool,
+    progress: Progress | None,
+) -> Saved:
+    vault, db, repo = session.vault, session.state, Repo(session.vault)
+    tip, waiting = repo.tip(), None
+    try:
+        if index_lock.recover(repo):
+            tip = repo.tip()
+        repo.require_idle(tip)
+    except GitBusy as busy:
+        waiting = str(busy)
+    before = model.recorded(db, ["notes"])
+    if scope is not None:  # A held path is looked at each time, so that its hazard clears.
+        held = (hazard.paths or (hazard.path,) for hazard in before if not hazard.quiet)
+        scope = set(scope).union(*held)
+    folders = project_folders(vault)
+    held_deletions = [hazard for hazard in before if hazard.kind == "deletion"]
+    rules = Rules(folders, held_deletions, allowed_deletions, read_only or bool(waiting), progress)
+    screening = Screening(repo, tip, db, scope, rules)
+    with Draft(repo, tip, screening.candidates) as draft:
+        screening.fill(draft)
+        unseen = [h for h in before if h.quiet and scope is not None and not within(h.path, scope)]
+        model.record(db, "notes", sorted(unseen + screening.hazards, key=lambda h: h.cause))
+        _request_downloads(session, screening.hazards)
+        if not draft.changes:
+            return Saved(waiting=waiting)
+        verbs = {
+            path: "remove" if not entry else "update" if path in screening.committed else "add"
+            for path, entry in draft.changes.items()
+        }
+        text = message.describe(verbs, vault.config.folders.memory, _adopted(vault, folders))
+        text = f"{subject}\n\n{text}" if subject else text
+        revision = draft.commit(text)
+    return Saved(revision, text.partition("\n")[0], len(verbs))
+
+
+def _request_downloads(session: Session, hazards: Iterable[Hazard]) -> None:
+    paths = [each.path for each in hazards if each.kind == "placeholder" and not each.quiet]
+    asked_at, asked_for = session.state.get("downloads", [0, []])
+    if paths and (set(paths) - set(asked_for) or time.time() - asked_at > ASK_AGAIN_SECONDS):
+        cloud.request_download(session.vault.root / path for path in paths)
+        session.state.put("downloads", [time.time(), paths])

@@ -1,0 +1,73 @@
+"""`memsyncd unlink`: exclude projects in config, and let the pass hand their memory back."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from memsyncd import config, places
+from memsyncd.claude import layout
+from memsyncd.desktop import service
+from memsyncd.engine import sync
+from memsyncd.engine.session import Session, working
+from memsyncd.errors import MemsyncdError
+from memsyncd.history import location
+from memsyncd.history.repo import Repo
+from memsyncd.links import identity, names
+from memsyncd.links.plan import Step
+
+
+def named(steps: Sequence[Step], typed: str) -> list[Step]:
+    """The projects that a name or a path stands for. A name covers every clone."""
+    by_name = [step for step in steps if names.fold(step.name) == names.fold(typed)]
+    path = Path(os.path.realpath(config.as_path(typed)))
+    roots = (path, layout.home_of(path).root)
+    return by_name or [step for step in steps if step.project.root in roots]
+
+
+def select(steps: Sequence[Step], typed: Sequence[str]) -> list[Step]:
+    chosen: dict[Path, Step] = {}
+    for each in typed:
+        if not (found := named(steps, each)):
+            raise MemsyncdError(f"`{each}` is not a project. `memsyncd status` lists them.")
+        chosen |= {step.project.root: step for step in found}
+    return list(chosen.values())
+
+
+def exclude(session: Session, chosen: Sequence[Step], everyone: Sequence[Step]) -> None:
+    """By origin too, so that it stays out when moved, unless another clone is to stay linked."""
+    roots = {step.project.root for step in chosen}
+    staying = {s.project.identity for s in everyone if s.folder and s.project.root not in roots}
+    origins = {s.project.identity for s in chosen if identity.is_origin(s.project.identity)}
+    more = [*sorted(map(places.tilde, roots)), *sorted(origins - staying)]
+    unlinked = config.extended(session.vault.config.links.unlinked, *more)
+    session.configure({"links.unlinked": unlinked})
+
+
+def unlink(chosen: Sequence[Step], everyone: Sequence[Step]) -> list[Step]:
+    roots = {step.project.root for step in chosen}
+    with working() as session:
+        exclude(session, chosen, everyone)
+        return [step for step in sync.link_projects(session) if step.project.root in roots]
+
+
+def unlink_all() -> tuple[list[Step], list[str]]:
+    """Return the projects, and remarks on what else was removed or left."""
+    remarks = []
+    manager = service.manager()
+    if manager and manager.is_installed():
+        manager.uninstall()  # Before the lock is taken: the daemon commits as it stops.
+        remarks.append(f"The {manager.name} service is removed.")
+    with working() as session:
+        session.configure({"links.enabled": False})
+        steps, vault = sync.link_projects(session), session.vault
+        if not (repo := Repo(vault)).is_ours() and repo.exists():
+            location.exclude_noise(repo, False)
+        users = location.users_repository(vault.root)
+        if users and not (vault.root / vault.config.folders.memory).exists():
+            location.hide_agent_folders(vault, users, False)
+        elif users and location.ignores(vault, users):
+            remarks.append(
+                f"{places.tilde(users.checkout.top)} still ignores the vault's copy, so that your "
+                "next push does not publish it. The rule is in its .git/info/exclude."
+            )
+    return steps, remarks
