@@ -1,0 +1,85 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.machine import Machine
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# The only programs that a test can find, so none reaches a real service manager or desktop.
+PROGRAMS = (
+    "git sh bash env cat sed tr sleep unshare mount mktemp mkdir chmod rm ssh-keygen touch "
+    "Xvfb xkbcomp dbus-daemon dbus-run-session dbus-send dunst dunstctl busctl awk grep systemd-analyze"
+)
+KEPT_VARIABLES = ("TMPDIR", "PYTEST_", "MEMSYNCD_TEST_", "COVERAGE_")
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs")
+    for name in PROGRAMS.split():
+        if found := shutil.which(name):
+            (folder / name).symlink_to(found)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch, programs):
+    """A scratch HOME for every test, with nothing of the caller's environment."""
+    for name in list(os.environ):
+        if not name.startswith(KEPT_VARIABLES):
+            monkeypatch.delenv(name)
+    machine = Machine(tmp_path.resolve())
+    monkeypatch.setenv("HOME", str(machine.home))
+    monkeypatch.setenv("PATH", f"{machine.bin}:{programs}")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.chdir(machine.home)
+    yield machine
+    machine.stop_processes()
+
+
+@pytest.fixture
+def shop(machine):
+    """One linked project with two committed notes."""
+    project = machine.project("code/shop", origin="git@github.com:ada/shop.git")
+    project.remember("MEMORY.md", "- [Retry](retry.md) — three tries\n")
+    project.remember("retry.md", "one\ntwo\nthree\nfour\nfive\n")
+    machine.link()
+    return project
+
+
+@pytest.fixture
+def needs():
+    """Skip where a part is missing. CI has them all, and there a skip is a failure."""
+
+    def check(present, what):
+        if not present:
+            (pytest.fail if os.environ.get("MEMSYNCD_TEST_ALL") else pytest.skip)(f"needs {what}")
+
+    return check
+
+
+@pytest.fixture
+def client(machine, needs):
+    from support import claude_client
+
+    binary = os.environ.get("MEMSYNCD_TEST_CLIENT")
+    needs(binary and sys.platform == "linux", "MEMSYNCD_TEST_CLIENT, the Claude Code binary")
+
+    def run(cwd, *calls, env=None, args=()):
+        args = ["--permission-mode", "default", *args]
+        report = claude_client.run(binary, machine.home, Path(cwd), "hi", calls, env, args)
+        assert report["exit_code"] == 0, report
+        return report
+
+    return run

@@ -1,0 +1,165 @@
+import json
+import os
+import shutil
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from support.machine import ICLOUD, TOKEN, notes_in, wait_for, write
+
+from memsyncd.desktop import notify
+
+COPY = "retry.sync-conflict-20260314-091502-K7QW2ZD.md"
+
+
+class Desktop:
+    """A private display, session bus and dunst."""
+
+    def __init__(self, machine):
+        script = Path(__file__).parent / "support/with-desktop"
+        report = 'echo "$DBUS_SESSION_BUS_ADDRESS"; echo "$PATH"; exec sleep 600'
+        process = machine.spawn([script, "sh", "-c", report], stdout=subprocess.PIPE, text=True)
+        bus, self._path = (process.stdout.readline().strip() for _ in range(2))
+        self.bus = {"DBUS_SESSION_BUS_ADDRESS": bus}
+
+    def run(self, *command):
+        env = os.environ | self.bus | {"PATH": self._path, "PRESS_WAIT": "30"}
+        return subprocess.check_output(command, env=env, text=True)
+
+    def press(self, label):
+        self.run("press-notification", label)
+
+    def showing(self):
+        return int(self.run("dunstctl", "count", "displayed"))
+
+    def close_and_read(self):
+        self.run("dunstctl", "close-all")
+        return [
+            each["body"]["data"] for each in json.loads(self.run("dunstctl", "history"))["data"][0]
+        ]
+
+
+@pytest.fixture
+def desktop(machine, needs):
+    needs(all(map(shutil.which, ("Xvfb", "dbus-run-session", "dunst"))), "xvfb, dbus and dunst")
+    return Desktop(machine)
+
+
+def test_a_button_merges_a_conflict(machine, shop, desktop):
+    machine.start_daemon(**desktop.bus)
+    shop.remember("retry.md", "ONE\ntwo\nthree\nfour\nfive\n")
+    shop.remember(COPY, "one\ntwo\nthree\nfour\nFIVE\n")
+
+    desktop.press("Merge")
+
+    wait_for(
+        lambda: machine.committed("AI/memory/shop/retry.md") == "ONE\ntwo\nthree\nfour\nFIVE\n"
+    )
+    assert COPY not in notes_in(shop.target)
+    assert machine.hazards() == []
+
+
+def test_a_button_links_the_waiting_project(machine, desktop):
+    machine.link(vault=ICLOUD)
+    machine.start_daemon(**desktop.bus)
+    project = machine.project("work/api", "https://github.com/acme/api")
+    project.remember("a.md", "a\n")
+    desktop.press("Link")
+    wait_for(lambda: machine.committed("AI/memory/api/a.md"))
+
+
+def test_a_button_acts_only_on_what_was_shown(machine, shop, desktop):
+    machine.start_daemon(**desktop.bus)
+    shop.remember(COPY, "shown\n")
+    wait_for(desktop.showing)
+    shop.remember(COPY, "never shown\n")
+
+    desktop.press("Take copy")
+
+    wait_for(lambda: machine.log("not_resolved"))
+    assert (shop.target / "retry.md").read_text().startswith("one")
+    desktop.press("Keep note")  # It asks again, about the copy as it is now.
+    wait_for(lambda: not (shop.target / COPY).exists())
+
+
+def test_one_batch_is_shown_once_as_text_even_across_a_restart(machine, shop, desktop):
+    for number in range(6):
+        shop.remember(f"<b>{number}.md", TOKEN)
+    daemon = machine.start_daemon(**desktop.bus)
+    wait_for(desktop.showing)
+    (body,) = desktop.close_and_read()
+    assert "&lt;b&gt;0.md" in body
+    assert "And 3 more" in body
+    assert TOKEN not in body
+
+    daemon.terminate()
+    daemon.wait()
+    machine.start_daemon(**desktop.bus)
+    shop.remember("<b>0.md", f"edited {TOKEN}")
+    shop.remember("new.md", "new\n")
+    wait_for(lambda: machine.committed("AI/memory/shop/new.md"))
+    time.sleep(0.5)
+
+    assert len(desktop.close_and_read()) == 1
+
+
+def test_a_notification_goes_when_its_cause_does(machine, shop, desktop):
+    machine.start_daemon(**desktop.bus)
+    note = shop.remember("keys.md", TOKEN)
+    wait_for(desktop.showing)
+    note.write_text("removed\n")
+    wait_for(lambda: not desktop.showing())
+
+
+def test_with_no_desktop_the_user_is_told_once_there_is_one(machine, shop, desktop):
+    shop.remember("keys.md", TOKEN)
+    daemon = machine.start_daemon()
+    wait_for(lambda: "cannot be shown" in machine.run("doctor"))
+    daemon.terminate()
+    daemon.wait()
+    machine.start_daemon(**desktop.bus)
+    wait_for(desktop.showing)
+
+
+def test_a_stock_mac_answers_through_osascript(machine, shop):
+    machine.stand_in("osascript", "print('button returned:Restore, gave up:false')")
+    before = notes_in(shop.target)
+    shutil.rmtree(shop.target)
+    machine.start_daemon()
+    wait_for(lambda: machine.log("resolved"))
+    assert notes_in(shop.target) == before
+
+
+TEXT = '" & do shell script "boom'
+TERMINAL_NOTIFIER = "print('terminal-notifier {}.' if args == ['-version'] else {!r})"
+
+
+@pytest.mark.parametrize(
+    ("program", "body", "answer"),
+    [
+        ("terminal-notifier", TERMINAL_NOTIFIER.format("3.0.0", "Yes"), "Yes"),
+        ("terminal-notifier", TERMINAL_NOTIFIER.format("3.0.0", "@ACTIONCLICKED"), None),
+        ("terminal-notifier", TERMINAL_NOTIFIER.format("2.0.0", "Yes"), "No"),
+        ("terminal-notifier", "print('3.0.0'); sys.exit(0 if len(args) == 1 else 3)", "No"),
+        ("alerter", "print('--message' if args == ['--help'] else 'Yes')", "Yes"),
+        ("osascript", "print('button returned:, gave up:true')", None),
+        ("osascript", "sys.exit('User canceled. (-128)')", None),
+    ],
+)
+def test_on_a_mac_only_a_buttons_label_is_an_answer(machine, program, body, answer):
+    machine.stand_in("osascript", "print('button returned:No, gave up:false')")
+    machine.stand_in(program, body)
+
+    assert notify.ask(notify.Notification("1", "Title", TEXT, ("Yes", "No"))) == answer
+
+    arguments = (machine.calls("osascript") or machine.calls(program))[-1]
+    assert [word.lstrip("\\") for word in arguments if "boom" in word] == [TEXT]
+
+
+def test_on_a_mac_a_withdrawn_question_is_taken_down(machine):
+    write(machine.bin / "osascript", "#!/bin/sh\nexec sleep 600\n").chmod(0o755)
+    question = notify.Notification("1", "Title", "Body", ("A", "B", "C"))
+    threading.Timer(0.2, question.withdrawn.set).start()
+    assert notify.ask(question) is None

@@ -1,0 +1,145 @@
+"""The real Claude Code client, in its default permission mode, against a scripted model."""
+
+import sys
+
+import pytest
+from support.machine import git, notes_in, wait_for, write
+
+from memsyncd.claude.layout import home_of
+
+
+def save(path, text="a fact\n"):
+    return {"name": "Write", "input": {"file_path": str(path), "content": text}}
+
+
+def assert_saved(report):
+    assert report["permission_denials"] == []
+    assert [result["is_error"] for result in report["tool_results"]] == [False]
+
+
+def test_a_memory_reaches_the_vault_and_an_edit_there_reaches_the_client(machine, client):
+    root = machine.home / "code/payments-api"
+    root.mkdir(parents=True)
+    git(root, "init", "-q")
+    machine.link(vault="My Vault")  # Before the client has ever run.
+    machine.start_daemon()
+    folder = machine.vault / "AI/memory/payments-api"
+    own_folder = machine.claude / "projects" / home_of(root).key / "memory"
+
+    assert_saved(client(root, save(own_folder / "first.md")))
+    wait_for(own_folder.is_symlink)
+    assert_saved(client(root, save(folder / "retry-policy.md", "three tries\n")))
+
+    wait_for(lambda: machine.committed("AI/memory/payments-api/retry-policy.md"))
+    assert "three tries" in machine.committed("AI/memory/payments-api/retry-policy.md")
+    assert "a fact" in machine.committed("AI/memory/payments-api/first.md")
+    write(folder / "MEMORY.md", "- Edited in Obsidian: prefers tabs\n")
+    assert "Edited in Obsidian: prefers tabs" in client(root)["context"]
+    assert git(root, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    "path", ["Ada's notes/app_v2.1", "项目", "café-🚀", "cafe\u0301", "a" * 150 + "/" + "b" * 90]
+)
+def test_odd_paths_get_the_clients_own_key_and_save_without_a_prompt(machine, client, path):
+    root = machine.home / path
+    root.mkdir(parents=True)
+    client(root)
+    (own_folder,) = machine.claude.glob("projects/*/memory")
+    assert own_folder.parent.name == home_of(root).key
+    write(own_folder / "MEMORY.md", "- canary\n")
+
+    machine.link()
+
+    report = client(root, save(own_folder.resolve() / "new.md"))
+    assert_saved(report)
+    assert "canary" in report["context"]
+    assert own_folder.resolve().is_relative_to(machine.vault)
+
+
+def test_worktrees_and_subfolders_share_the_folder(machine, client, shop):
+    git(shop.root, "commit", "-qm", "start", "--allow-empty")
+    git(shop.root, "worktree", "add", "-q", "../shop-fix")
+    (shop.root / "src").mkdir()
+
+    for name, cwd in (("a.md", shop.root / "src"), ("b.md", shop.root.parent / "shop-fix")):
+        assert_saved(client(cwd, save(shop.target / name)))
+
+    machine.sync()
+    assert [project["name"] for project in machine.json("status")["projects"]] == ["shop"]
+
+
+def test_a_bare_repositorys_worktree_saves_from_its_top_and_its_subfolders(machine, client, shop):
+    git(shop.root, "commit", "-qm", "start", "--allow-empty")
+    git(machine.home, "clone", "-q", "--bare", str(shop.root), "blog.git")
+    git(machine.home / "blog.git", "remote", "set-url", "origin", "https://github.com/ada/blog")
+    git(machine.home / "blog.git", "worktree", "add", "-q", "../blog")
+    root = machine.home / "blog"
+    (root / "src").mkdir()
+    own_folder = machine.claude / "projects" / home_of(root).key / "memory"
+    assert_saved(client(root, save(own_folder / "first.md")))
+    machine.sync()
+
+    assert_saved(client(root, save(machine.vault / "AI/memory/blog/top.md")))
+    assert_saved(client(root / "src", save(own_folder / "below.md")))
+    machine.sync()
+
+    assert {"first.md", "top.md", "below.md"} <= notes_in(machine.vault / "AI/memory/blog").keys()
+
+
+def test_home_as_a_repository_keeps_its_subfolders_free_of_prompts(machine, client):
+    home = machine.project("")
+    home.remember("old.md", "old\n")
+    (machine.home / "scratch").mkdir()
+    machine.link()
+
+    assert_saved(client(machine.home / "scratch", save(home.memory / "below.md")))
+    assert_saved(client(machine.home, save(machine.vault / "AI/memory/global/top.md")))
+    machine.sync()
+
+    assert machine.committed("AI/memory/global/below.md")
+
+
+def test_link_during_a_session_does_not_break_its_writes(machine, client):
+    project = machine.project("code/shop")
+    project.remember("old.md", "old\n")
+    link = f"{sys.executable} -m memsyncd link --yes --no-service --json"
+    shell = {"name": "Bash", "input": {"command": link}}
+
+    report = client(
+        project.root,
+        shell,
+        save(project.memory / "late.md"),
+        env={"SHELL": "/bin/bash"},
+        args=["--allowedTools", "Bash"],
+    )
+
+    assert '"state": "waiting"' in report["tool_results"][0]["text"]
+    assert report["tool_results"][1]["is_error"] is False
+    machine.sync()
+    assert project.memory.is_symlink()
+    assert machine.committed("AI/memory/shop/late.md")
+
+
+def test_after_unlink_the_client_uses_its_own_folder_again(machine, client, shop):
+    machine.run("unlink", "--all", "--yes")
+
+    report = client(shop.root, save(shop.memory / "new.md"))
+
+    assert_saved(report)
+    assert "three tries" in report["context"]
+    assert not (machine.vault / "AI/memory/shop/new.md").exists()
+
+
+def test_subagent_memory_cannot_be_linked_because_the_client_would_prompt(machine, client):
+    """If this fails, the client has changed and `~/.claude/agent-memory` can be linked too."""
+    agent = "---\nname: reviewer\ndescription: reviews\nmemory: user\n---\nYou review.\n"
+    write(machine.claude / "agents/reviewer.md", agent)
+    link = machine.claude / "agent-memory/reviewer"
+    link.parent.mkdir()
+    link.symlink_to(write(machine.vault / "reviewer/MEMORY.md", "").parent)
+    root = machine.project("code/shop").root
+
+    report = client(root, save(link / "a.md"), args=["--agent", "reviewer"])
+
+    assert len(report["permission_denials"]) == 1
