@@ -19,7 +19,8 @@ settings.load_profile("seeded")
 # The only programs that a test can find, so none reaches a real service manager or desktop.
 PROGRAMS = (
     "git sh bash env cat sed tr sleep unshare mount mktemp mkdir chmod rm ssh-keygen touch "
-    "Xvfb xkbcomp dbus-daemon dbus-run-session dbus-send dunst dunstctl busctl awk grep systemd-analyze"
+    "Xvfb xkbcomp dbus-daemon dbus-run-session dbus-send dunst dunstctl busctl awk grep "
+    "systemd-analyze"
 )
 KEPT_VARIABLES = ("TMPDIR", "PYTEST_", "MEMSYNCD_TEST_", "COVERAGE_")
 

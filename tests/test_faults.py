@@ -82,9 +82,9 @@ def test_a_corrupt_database_is_rebuilt_and_grants_nothing(machine, shop, offset)
 
 
 def empty_the_newest_commit(git_dir):
-    head = git(git_dir, "rev-parse", "HEAD").strip()
-    (git_dir / "objects" / head[:2] / head[2:]).unlink()
-    write(git_dir / "objects" / head[:2] / head[2:], "")
+    pack = max(git_dir.glob("objects/pack/*.pack"), key=lambda file: file.stat().st_mtime_ns)
+    pack.unlink()
+    pack.touch()
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_repair_leaves_the_users_own_repository_alone(machine):
     assert machine.committed("a.md")
 
 
-@pytest.mark.parametrize("command", ["fast-import", "update-index", "update-ref"])
+@pytest.mark.parametrize("command", ["fast-import", "update-index"])
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_a_kill_around_each_git_step_leaves_no_lock_and_no_revert(machine, shop, command, moment):
     real, kill = shutil.which("git"), f'case "$*" in *{command}*) kill -9 $PPID; exit;; esac'

@@ -59,6 +59,13 @@ def test_a_numbered_note_with_its_own_text_is_ordinary_and_an_equal_one_is_not_r
     assert (vault / "Plan 2.md").exists()
 
 
+def test_notes_from_one_template_are_not_copies_of_each_other(machine):
+    for name, text in (("Fog", "cool"), ("Sun", "warm"), ("Things", "plain"), ("Things 3", "new")):
+        write(machine.home / ICLOUD / f"{name}.md", f"{PROSE}{text}\n{PROSE}")
+    machine.link(vault=ICLOUD)
+    assert machine.hazards() == []
+
+
 @pytest.mark.parametrize("evicted", ["retry.md", ""])
 def test_an_evicted_note_or_folder_is_not_deleted_and_is_asked_for(machine, shop, evicted):
     machine.stand_in("brctl", "")

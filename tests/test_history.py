@@ -141,7 +141,8 @@ def test_a_brief_lock_is_waited_out_quietly(machine, shop, monkeypatch):
 
 
 def test_beside_another_auto_committer_nothing_is_reverted(machine, shop):
-    loop = "while :; do git add -A; git -c user.name=o -c user.email=o@o commit -qm backup; sleep 0.05; done"
+    commit = "git -c user.name=o -c user.email=o@o commit -qm backup"
+    loop = f"while :; do git add -A; {commit}; sleep 0.05; done"
     rival = machine.spawn(
         ["sh", "-c", loop], cwd=machine.vault, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )

@@ -93,6 +93,17 @@ def test_notes_on_both_sides_are_all_kept(machine):
     }
 
 
+def test_names_that_differ_only_by_case_are_both_kept(machine):
+    project = machine.project("code/shop")
+    write(machine.vault / "AI/memory/shop/MEMORY.md", "vault\n")
+    project.remember("MEMORY.md", "upper\n")
+    project.remember("memory.md", "lower\n")
+    texts = {"vault", *"".join(notes_in(project.memory).values()).split()}
+    machine.link()
+    assert project.memory.is_symlink()
+    assert set("".join(notes_in(project.target).values()).split()) == texts
+
+
 def test_a_running_client_keeps_its_folder_until_it_leaves(machine):
     project = with_note(machine, "code/shop")
     project.remember("MEMORY.md", "- a\n- b\n")

@@ -6,6 +6,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -165,6 +166,7 @@ def read_text() -> str:
         raise _broken(error.strerror) from None
 
 
+@lru_cache(maxsize=1)
 def parse(text: str) -> Config:
     try:
         values: dict[str, object] = {}

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from memsyncd.fs import locks
+
 SEARCHED_BYTES = 8 * 1024 * 1024  # A pasted prompt can come before the first `cwd`.
 _cwd_by_transcript: dict[str, str] = {}
 
@@ -80,16 +82,6 @@ def _read_object(file: Path) -> dict[str, Any]:
 
 
 def _lives(session: dict[str, Any]) -> bool:
-    pid = session.get("pid")
-    if not isinstance(pid, int) or pid <= 0:
-        return False
-    try:
-        os.kill(pid, 0)
-    except (OSError, OverflowError):
-        return False
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
-    except OSError:
-        return True
-    # A crashed client leaves its file behind, and its pid is given to another process in time.
-    return fields[0] != "Z" and str(session.get("procStart", fields[19])) == fields[19]
+    """A crashed client leaves its file behind."""
+    pid, started_at = session.get("pid"), session.get("procStart")
+    return isinstance(pid, int) and pid > 0 and locks.is_alive(pid, started_at and str(started_at))

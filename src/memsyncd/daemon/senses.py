@@ -1,5 +1,8 @@
 """Decides what to watch, and turns each event into work for the inbox."""
 
+import os
+import sys
+from functools import partial
 from pathlib import Path
 
 from memsyncd import places
@@ -13,6 +16,7 @@ from memsyncd.fs.noise import PROJECT_MARKER, is_noise
 from memsyncd.vault.root import MARKER_FOLDER, Vault
 
 GATHER_SECONDS = 0.5
+MAX_WATCHES = 64  # Each one is a thread.
 
 
 class Senses:
@@ -22,6 +26,8 @@ class Senses:
         self._client_folders: list[Path] = []
         self._project_folders: set[str] = set()
         self._memory = ""
+        self._by_folder = False
+        self._config_names: tuple[str, ...] = ()
         self._copier.start()
 
     @property
@@ -42,19 +48,35 @@ class Senses:
                     wanted.setdefault(nearest, (self._before_the_client_has_run, False))
                 wanted[(folder / "projects").resolve()] = self._on_projects, True
                 wanted[(folder / "sessions").resolve()] = self._on_sessions, False
-            wanted[vault.root] = self._on_vault, True
+            wanted |= self._vault_watches(vault)
         self._watcher.cover(wanted)
         self.follow_projects()
+
+    def _vault_watches(self, vault: Vault) -> dict[Path, tuple[Listener, bool]]:
+        """Folder by folder where that leaves out `.git`, whose events cost more than a commit."""
+        with os.scandir(vault.root) as entries:
+            names = [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+        self._by_folder = sys.platform == "linux" and ".git" in names and len(names) <= MAX_WATCHES
+        watches: dict[Path, tuple[Listener, bool]] = {
+            vault.root / name: (partial(self._on_vault_folder, name), True)
+            for name in names
+            if self._by_folder and (name == MARKER_FOLDER or not is_noise(name))
+        }
+        return watches | {vault.root: (self._on_vault, not self._by_folder)}
 
     def follow_projects(self) -> None:
         vault = self._vault
         self._memory = vault.config.folders.memory if vault else ""
         self._project_folders = sync.project_folders(vault) if vault else set()
         folders = {self._memory, *self._project_folders}
-        self._copier.serve(vault, folders, bool(vault and vault.root in self._watcher.failed))
+        self._copier.serve(vault, folders, self.is_polling)
 
     def stop(self) -> None:
         self._watcher.stop()
+
+    def _needs_a_watch(self, name: str) -> bool:
+        vault = self._vault
+        return bool(vault and self._by_folder and os.path.isdir(vault.root / name))
 
     def _on_config(self, path: str | None) -> None:
         if path is None or path in self._config_names:
@@ -77,6 +99,9 @@ class Senses:
         if path is None or (path.endswith(".json") and not any(map(Path.exists, files))):
             self._inbox.request(Job.LINK, GATHER_SECONDS)
 
+    def _on_vault_folder(self, name: str, path: str | None) -> None:
+        self._on_vault(path and f"{name}/{path}")
+
     def _on_vault(self, path: str | None) -> None:
         if path is None:
             self._copier.changed(None)
@@ -87,8 +112,8 @@ class Senses:
             return
         folder, slash, name = walk.as_git_names_it(path).rpartition("/")
         path = folder + slash + (cloud.stands_for(name) or name)
-        if MARKER_FOLDER in (folder, path):
-            self._inbox.request(Job.CHECK, 1)
+        if MARKER_FOLDER in (folder, path) or (not folder and self._needs_a_watch(name)):
+            self._inbox.request(Job.CHECK, GATHER_SECONDS / 2)
         # A project's folder is renamed, or one arrives from another machine.
         if name == PROJECT_MARKER or path in self._project_folders or folder == self._memory:
             self._inbox.request(Job.LINK, GATHER_SECONDS)

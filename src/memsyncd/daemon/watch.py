@@ -53,11 +53,12 @@ class Watcher:
             self._observer.start()
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         for folder, (watch, inode) in list(self._watches.items()):
-            if folder not in wanted or watch not in alive or _inode(folder) != inode:
+            is_wanted = folder in wanted and wanted[folder][1] == watch.is_recursive
+            if not is_wanted or watch not in alive or _inode(folder) != inode:
                 with contextlib.suppress(KeyError):
                     self._observer.unschedule(watch)
                 del self._watches[folder]
-        self.failed &= wanted.keys()
+        failed_before, self.failed = self.failed, set()
         for folder, (listener, recursive) in wanted.items():
             if folder in self._watches or (now := _inode(folder)) is None:
                 continue
@@ -68,9 +69,9 @@ class Watcher:
             except OSError:  # The inotify limit, as a rule.
                 self.failed.add(folder)
             else:
-                self.failed.discard(folder)
                 self._watches[folder] = watch, now
-            listener(None)  # Nobody saw what happened there until now.
+            if folder not in failed_before & self.failed:
+                listener(None)  # Nobody saw what happened there until now.
 
     def stop(self) -> None:
         self._observer.stop()

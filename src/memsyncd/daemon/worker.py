@@ -1,6 +1,5 @@
 """The one thread that does the daemon's work. No failure of a job ends it."""
 
-import contextlib
 import os
 import time
 
@@ -13,11 +12,9 @@ from memsyncd.daemon.inbox import Inbox, Job, Timing
 from memsyncd.daemon.senses import Senses
 from memsyncd.engine import pause, resolve, sync
 from memsyncd.engine.session import current_config, open_vault, working
-from memsyncd.errors import ConfigError, GitError, MemsyncdError, NotSetUp, VaultError, explain
+from memsyncd.errors import ConfigError, MemsyncdError, NotSetUp, VaultError, explain
 from memsyncd.hazards import model
 from memsyncd.hazards.model import Hazard
-from memsyncd.history import location
-from memsyncd.history.repo import Repo
 from memsyncd.links.plan import WAITING
 from memsyncd.vault.root import Vault
 
@@ -36,6 +33,7 @@ class Worker:
         self._rescan_at = 0.0
         self._report: dict[str, object] = {}
         self._failures: dict[Job, Hazard] = {}
+        self._all_clear = False  # Nothing is held, and nothing was when the user was last told.
 
     def run(self) -> None:
         self.inbox.request(Job.CHECK)
@@ -64,7 +62,7 @@ class Worker:
         except Exception as error:
             self._failed(job, error)
         try:
-            if announce:
+            if announce and not (job is Job.SAVE and self._all_clear and not self._failures):
                 self._announce()
         except Exception:
             log.exception("announce_failed")
@@ -137,7 +135,8 @@ class Worker:
         try:
             with working(despite_bad_config=True) as session:
                 saved = sync.save(session, paths)
-                held = model.recorded(session.state, ["notes"])
+                held = model.recorded(session.state)
+                self._all_clear &= not held
                 is_settled = session.vault.store.is_settled()
             again = bool(saved.waiting)
         finally:
@@ -170,8 +169,6 @@ class Worker:
     def _tidy(self) -> None:
         with working(despite_bad_config=True) as session:
             session.vault.store.kept.expire(session.vault.root)
-        with contextlib.suppress(GitError):  # Damage shows at the next commit, with its fix.
-            location.tidy(Repo(session.vault))
 
     def _announce(self) -> None:
         if not self.settings.daemon.notifications or pause.paused_until():
@@ -180,6 +177,7 @@ class Worker:
         try:
             with state.opened() as db:
                 hazards = model.recorded(db)
+                self._all_clear = not hazards and not failures
                 known = {hazard.cause for hazard in hazards}
                 self._announcer.update(hazards + [f for f in failures if f.cause not in known], db)
         except (MemsyncdError, OSError):

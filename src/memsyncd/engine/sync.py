@@ -12,7 +12,7 @@ from memsyncd.fs.walk import Scope, within
 from memsyncd.hazards import model, snapshots
 from memsyncd.hazards.model import Hazard
 from memsyncd.hazards.screen import SETTLED_NS, Progress, Rules, Screening
-from memsyncd.history import index_lock, message
+from memsyncd.history import index_lock, location, message
 from memsyncd.history.draft import Draft
 from memsyncd.history.repo import Repo
 from memsyncd.links.plan import Step
@@ -125,9 +125,9 @@ def _screen_and_commit(
     folders = project_folders(vault)
     held_deletions = [hazard for hazard in before if hazard.kind == "deletion"]
     rules = Rules(folders, held_deletions, allowed_deletions, read_only or bool(waiting), progress)
-    screening = Screening(repo, tip, db, scope, rules)
-    with Draft(repo, tip, screening.candidates) as draft:
-        screening.fill(draft)
+    with Draft(repo, tip) as draft:
+        screening = Screening(draft, db, scope, rules)
+        screening.fill_draft()
         unseen = [h for h in before if h.quiet and scope is not None and not within(h.path, scope)]
         model.record(db, "notes", sorted(unseen + screening.hazards, key=lambda h: h.cause))
         _request_downloads(session, screening.hazards)
@@ -140,6 +140,7 @@ def _screen_and_commit(
         text = message.describe(verbs, vault.config.folders.memory, _adopted(vault, folders))
         text = f"{subject}\n\n{text}" if subject else text
         revision = draft.commit(text)
+    location.tidy(repo)
     return Saved(revision, text.partition("\n")[0], len(verbs))
 
 

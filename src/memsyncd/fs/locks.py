@@ -1,4 +1,4 @@
-"""File locks. The kernel releases them when their holder dies, so none goes stale."""
+"""Who is at work: file locks and process ids. The kernel frees a lock when its holder dies."""
 
 import fcntl
 import os
@@ -45,6 +45,20 @@ def only_daemon() -> Iterator[None]:
         with open(file.name, "r+") as same:
             same.write(f"{os.getpid():<10}")
         yield
+
+
+def is_alive(pid: int, started_at: str | None = None) -> bool:
+    """`started_at`, in the ticks of Linux's /proc, tells a process from a later one of that pid."""
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError):
+        return False
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].decode().split()
+    except OSError:
+        return True
+    return fields[0] != "Z" and started_at in (None, fields[19])
 
 
 def daemon_pid() -> int | None:

@@ -1,15 +1,18 @@
 """Conflict copies: finding them, and the changes that each way of settling one makes."""
 
 import os
+import posixpath
 import stat
 from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
+from pathlib import Path
 
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import walk
-from memsyncd.hazards.copy_names import read_name
+from memsyncd.hazards.copy_names import may_be_copy, read_name
 from memsyncd.hazards.model import ACCEPT, KEEP, MERGE, TAKE, Hazard
 from memsyncd.history import log
 from memsyncd.history.repo import Repo
@@ -19,7 +22,8 @@ from memsyncd.vault.merge import is_index, merge
 from memsyncd.vault.root import Vault
 
 BASES_TRIED = 10
-ALIKE = 0.5  # The share of its words that a numbered copy has in common with the note.
+NEIGHBOURS_READ = 8
+ALIKE = 0.5  # The share of its own words that a numbered copy has in common with the note.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ def find(vault: Vault, listing: walk.Listing, committed: Container[str]) -> list
         folder, slash, name = path.rpartition("/")
         if folder and (outer := match_folder(folder)):
             return outer
-        named = read_name(name, vault.provider)
+        named = read_name(name, vault.provider) if may_be_copy(name) else None
         if not named or f"conflict:{path}" in accepted:
             return None
         for original in (folder + slash + each for each in named.originals):
@@ -98,21 +102,40 @@ def _content_agrees(vault: Vault, copy: Copy) -> bool:
         return False
     alike = [
         bool(pair.copy and pair.note)
-        and (pair.copy == pair.note or _likeness(pair.copy, pair.note or b"") >= ALIKE)
+        and (pair.copy == pair.note or _grew_from_one_text(vault, pair))
         for pair in pairs_of(vault, copy)
     ]
     return sum(alike) * 2 >= len(alike) > 0
 
 
-def _likeness(one: bytes, other: bytes) -> float:
-    """Shared word pairs. Single words would make any two English notes look alike."""
-    if b"\0" in one:
-        return 0.0
-    grams = []
-    for note in (one, other):
-        words = header.body(note).split()
-        grams.append(Counter(zip([b"", *words], words, strict=False)))
-    return (grams[0] & grams[1]).total() / max(min(grams[0].total(), grams[1].total()), 1)
+def _grew_from_one_text(vault: Vault, pair: Pair) -> bool:
+    note, own_title = pair.note or b"", os.fsencode(Path(pair.copy_path).stem)
+    # The service names a copy after it was written, so a copy never mentions its own name.
+    if b"\0" in note or (own_title in pair.copy and own_title not in note):
+        return False
+    template = _template_beside(vault, pair)
+    one, other = (_word_pairs(each) - template for each in (pair.copy, note))
+    return len(one & other) >= ALIKE * max(min(len(one), len(other)), 1)
+
+
+def _word_pairs(note: bytes) -> set[tuple[bytes, bytes]]:
+    """Pairs, because single words would make any two English notes look alike."""
+    return set(pairwise([b"", *header.body(note).split()]))
+
+
+def _template_beside(vault: Vault, pair: Pair) -> set[tuple[bytes, bytes]]:
+    """What the folder's other notes also say, which shows no kinship between these two."""
+    folder, name = posixpath.split(pair.note_path)
+    others = [
+        other
+        for other in sorted(os.listdir(vault.root / folder))
+        if other.endswith(".md") and other != name and not read_name(other, vault.provider)
+    ]
+    seen: Counter[tuple[bytes, bytes]] = Counter()
+    for other in others[:NEIGHBOURS_READ]:
+        if not walk.is_evicted(file := vault.root / folder / other):
+            seen.update(_word_pairs(walk.read(file) or b""))
+    return {words for words, count in seen.items() if count > 1}
 
 
 def merged(repo: Repo, pair: Pair) -> bytes | None:

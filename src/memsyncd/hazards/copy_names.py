@@ -28,12 +28,18 @@ _NUMBERED = {
     cloud.GOOGLE_DRIVE: re.compile(r" \([1-9]\d?\)(?=\.[^. ]+$|$)"),
 }
 _HOST = re.compile(r"-[A-Za-z0-9][\w’' -]*(?=\.[^. ]+$|$)")  # noqa: RUF001
+_ANY_UNTAGGED = re.compile(r" \(?\d\d?\)?(?:\.[^. ]+)?$|-[^A-Z]*[A-Z]")
 
 
 class CopyName(NamedTuple):
     originals: tuple[str, ...]  # Likeliest first. A host's name hides where the note's ends.
     provider: str
     is_certain: bool  # False for a name such as `Plan 2.md`, which a person may have chosen.
+
+
+def may_be_copy(name: str) -> bool:
+    """A quick first look that needs no provider, since finding that out reads the disk."""
+    return bool(_HINT.search(name) or _ANY_UNTAGGED.search(name))
 
 
 def read_name(name: str, provider: str | None) -> CopyName | None:

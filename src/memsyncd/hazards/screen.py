@@ -12,7 +12,7 @@ from memsyncd.hazards import conflicts, deletions, files
 from memsyncd.hazards.model import KEEP, Hazard
 from memsyncd.history.draft import Draft
 from memsyncd.history.filters import FilterFailed
-from memsyncd.history.repo import SUBMODULE, Entry, Repo, Tip
+from memsyncd.history.repo import SUBMODULE, Entry, Repo
 from memsyncd.state import State
 
 Progress = Callable[[str, int, int], None]
@@ -35,21 +35,20 @@ class Rules:
 
 @dataclass(slots=True)
 class Screening:
-    repo: Repo
-    tip: Tip
+    draft: Draft
     state: State
     scope: Scope
     rules: Rules
     hazards: list[Hazard] = field(init=False, default_factory=list)
     committed: dict[str, Entry] = field(init=False)
     listing: walk.Listing = field(init=False)
-    candidates: list[str] = field(init=False)
+    repo: Repo = field(init=False)
     _hashes: dict[str, tuple[int, str]] = field(init=False, default_factory=dict)
     _stale_hashes: list[str] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
-        vault = self.repo.vault
-        self.committed = self.repo.tree(self.tip.commit, self.scope)
+        self.repo, vault = self.draft.repo, self.draft.repo.vault
+        self.committed = self.draft.committed(self.scope)
         self.listing = listing = walk.walk(vault.root, self.scope)
         # A vault that was unmounted during the walk looks emptied.
         vault.check()
@@ -65,17 +64,18 @@ class Screening:
                 listing.repositories.discard(path)
         agent_folders = (*vault.config.folders.of_the_agent, *self.rules.project_folders)
         self.hazards += files.unseen(listing, agent_folders)
-        passed_over = self._unchanged() | self._hold_conflict_copies()
-        self.candidates = [path for path in listing.files if path not in passed_over]
 
-    def fill(self, draft: Draft) -> None:
+    def fill_draft(self) -> None:
         """Read each candidate once. The bytes that are screened are the bytes that go in."""
+        passed_over = self._unchanged() | self._hold_conflict_copies()
+        candidates = [path for path in self.listing.files if path not in passed_over]
+        self.draft.expect(candidates)
         added: dict[str, str | None] = dict.fromkeys(self.listing.files.keys() - self.committed)
         emptied: dict[str, tuple[bytes, Entry]] = {}
-        for done, path in enumerate(self.candidates):
+        for done, path in enumerate(candidates):
             if self.rules.progress:
-                self.rules.progress("Saving notes", done, len(self.candidates))
-            if not (changed := self._read_if_changed(draft, path)):
+                self.rules.progress("Saving notes", done, len(candidates))
+            if not (changed := self._read_if_changed(path)):
                 continue
             data, entry = changed
             if path in added:
@@ -85,11 +85,11 @@ class Screening:
             elif path not in added and is_blank(data):
                 emptied[path] = changed
             else:
-                self._offer(draft, path, changed)
+                self._offer(path, changed)
         gone = self._gone()
         held = self._hold_deletions(gone, emptied.keys(), added)
         for path in (gone.keys() | emptied.keys()) - held:
-            self._offer(draft, path, emptied.get(path))
+            self._offer(path, emptied.get(path))
         self.state.update_hashes(self._hashes, self._stale_hashes)
 
     def _has_commits_below(self, path: str) -> bool:
@@ -141,12 +141,12 @@ class Screening:
                 return
         self.hazards.append(conflicts.hazard(self.repo, copy, pairs))
 
-    def _read_if_changed(self, draft: Draft, path: str) -> tuple[bytes, Entry] | None:
+    def _read_if_changed(self, path: str) -> tuple[bytes, Entry] | None:
         vault, info, before = self.repo.vault, self.listing.files[path], self.committed.get(path)
         if hazard := files.oversize(vault.config, path, info.size):
             self.hazards.append(hazard)
             return None
-        mode = draft.mode_for(info.mode, before)
+        mode = self.draft.mode_for(info.mode, before)
         try:
             data = vault.read(path)
         except OSError as error:
@@ -158,7 +158,7 @@ class Screening:
             self.hazards.append(hazard)
             return None
         try:
-            entry = Entry(mode, draft.blob_for(path, data, mode))
+            entry = Entry(mode, self.draft.blob_for(path, data, mode))
         except FilterFailed as error:
             self.hazards.append(Hazard("filter", path, str(error)))
             return None
@@ -184,7 +184,7 @@ class Screening:
         lost = lost.union(emptied).difference(self.rules.allowed_deletions)
         if not lost:
             return set()
-        everything = self.committed if self.scope is None else self.repo.tree(self.tip.commit)
+        everything = self.committed if self.scope is None else self.draft.committed(None)
         found = deletions.judge(
             lost,
             gone.keys() | emptied,
@@ -196,15 +196,15 @@ class Screening:
         self.hazards += found
         return {path for hazard in found for path in hazard.paths}
 
-    def _offer(self, draft: Draft, path: str, new: tuple[bytes, Entry] | None) -> None:
-        if path in draft.staged:
+    def _offer(self, path: str, new: tuple[bytes, Entry] | None) -> None:
+        if path in self.draft.staged:
             self.hazards.append(files.staged(path))
         elif self.rules.read_only:
             return
         elif new is None:
-            draft.remove(path)
+            self.draft.remove(path)
         else:
-            draft.add(path, *new)
+            self.draft.add(path, *new)
 
 
 def _signature(info: FileInfo) -> int:

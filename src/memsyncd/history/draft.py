@@ -11,6 +11,7 @@ from typing import Self
 
 from memsyncd import git
 from memsyncd.errors import GitBusy, GitError
+from memsyncd.fs.walk import Scope
 from memsyncd.history import index_lock
 from memsyncd.history.filters import Filters
 from memsyncd.history.repo import (
@@ -24,8 +25,13 @@ from memsyncd.history.repo import (
     Tip,
 )
 
-SCRATCH_REF = b"refs/memsyncd/draft"  # Reset before the import ends, so it is never written.
+SCRATCH_REF = b"refs/memsyncd/draft"
+FORGET_SCRATCH_REF = b"reset %s\n\n" % SCRATCH_REF  # Then it is never written.
 SIGNING_SECONDS = 20
+MAX_ASKED = 20
+_END_WITHOUT_A_REF = FORGET_SCRATCH_REF + b"done\n"
+# One pack, and no second process to unpack it. Deltas between unrelated notes save nothing.
+_IMPORT = ("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--done", "--depth=0")
 
 # An index and commit that are known to agree, which spares reading a large index twice.
 _nothing_staged: dict[str, tuple[object, ...]] = {}
@@ -38,9 +44,9 @@ def quoted(path: str) -> bytes:
 
 
 class Draft:
-    def __init__(self, repo: Repo, tip: Tip, paths: Sequence[str]) -> None:
-        self._repo, self._tip = repo, tip
-        self._filters = Filters(repo, paths)
+    def __init__(self, repo: Repo, tip: Tip) -> None:
+        self.repo, self.tip = repo, tip
+        self._filters = Filters(repo, ())
         self._importer: subprocess.Popen[bytes] | None = None
         self.changes: dict[str, Entry | None] = {}
 
@@ -50,7 +56,24 @@ class Draft:
     def __exit__(self, *_: object) -> None:
         if self._importer and self._importer.returncode is None:
             with contextlib.suppress(GitError):
-                git.finish(self._importer, b"done\n")
+                git.finish(self._importer, _END_WITHOUT_A_REF)
+
+    def committed(self, scope: Scope) -> dict[str, Entry]:
+        """What the last commit has. For a few files the import is asked, which saves a process."""
+        if scope is None or len(scope) > MAX_ASKED or "" in scope or self.tip.commit is None:
+            return self.repo.tree(self.tip.commit, scope)
+        files, folders = {}, []
+        for path in scope:
+            words = self._ask(b"ls %s %s\n" % (self.tip.commit.encode(), quoted(path))).split()
+            if words[1] == "tree":
+                folders.append(path)
+            elif words[0] != "missing":
+                files[path] = Entry(words[0], words[2])
+        return files | self.repo.tree(self.tip.commit, folders)
+
+    def expect(self, paths: Sequence[str]) -> None:
+        """Name the files that may be added, so that their filters are looked up in one go."""
+        self._filters = Filters(self.repo, paths)
 
     def mode_for(self, file_mode: int, committed: Entry | None) -> str:
         if stat.S_ISLNK(file_mode):
@@ -63,7 +86,7 @@ class Draft:
         """The id that these bytes would be committed under. Nothing is stored."""
         if mode != SYMLINK and self._filters.apply_to(path, data):
             return self._filters.hash(path, data, write=False)
-        return self._repo.blob_id(data)
+        return self.repo.blob_id(data)
 
     def add(self, path: str, data: bytes, entry: Entry) -> None:
         if entry.mode != SYMLINK and self._filters.apply_to(path, data):
@@ -78,21 +101,25 @@ class Draft:
     @cached_property
     def staged(self) -> set[str]:
         """Paths that the user has staged. They are theirs to commit."""
-        self._index_seen = self._index_now(self._tip.commit)
-        if not self._index_seen or _nothing_staged.get(str(self._repo.git_dir)) == self._index_seen:
+        self._index_seen = self._index_now(self.tip.commit)
+        if not self._index_seen or _nothing_staged.get(str(self.repo.git_dir)) == self._index_seen:
             return set()
-        if self._tip.commit is None:
-            return set(git.split_fields(self._repo.run("ls-files", "-z")))
-        args = ("diff-index", "--cached", "--name-only", "--no-renames", "-z", self._tip.commit)
-        return set(git.split_fields(self._repo.run(*args, "--")))
+        if self.tip.commit is None:
+            return set(git.split_fields(self.repo.run("ls-files", "-z")))
+        args = ("diff-index", "--cached", "--name-only", "--no-renames", "-z", self.tip.commit)
+        return set(git.split_fields(self.repo.run(*args, "--")))
 
     def commit(self, message: str) -> str:
-        repo, tip, staged = self._repo, self._tip, self.staged
+        repo, tip, staged = self.repo, self.tip, self.staged
         # Removals first, so that a file can give its name to a folder.
         changes = sorted(self.changes.items(), key=lambda change: change[1] is not None)
-        new = self._write_commit(changes, message)
+        importer, new = self._write_commit(changes, message)
+        # The import itself moves the branch, which saves a process. It refuses to drop commits.
+        ending = b"%sreset %s\nfrom :1\n\ndone\n" % (FORGET_SCRATCH_REF, os.fsencode(tip.ref))
+        mover: index_lock.Mover | None = importer, ending
         if repo.vault.config.history.sign:
-            new = self._signed(new, message)
+            git.finish(importer, _END_WITHOUT_A_REF)
+            new, mover = self._signed(new, message), None
         absent = Entry("0", "0" * len(new))
         records = git.join_paths(f"{' '.join(entry or absent)}\t{path}" for path, entry in changes)
         with index_lock.locked_index(repo) as index:
@@ -100,37 +127,44 @@ class Draft:
             if self._index_now(tip.commit) != self._index_seen:
                 del self.staged
                 staged = self.staged
-                if repo.tip() != tip or not staged.isdisjoint(self.changes):
-                    raise GitBusy("Another git program is at work in the vault. Commits resume.")
+            if repo.tip() != tip or not staged.isdisjoint(self.changes):
+                raise index_lock.another_at_work()
             if not index.exists() and tip.commit:
                 repo.run("read-tree", tip.commit, GIT_INDEX_FILE=str(index))
             repo.run("update-index", "-z", "--index-info", stdin=records, GIT_INDEX_FILE=str(index))
             written = index.stat()
-            index_lock.move_branch(repo, tip, new)
+            index_lock.move_branch(repo, tip, new, mover)
         index_lock.branch_moved(repo)
         if not staged:
             _nothing_staged[str(repo.git_dir)] = _signature(written, new)
         return new
 
-    def _write_commit(self, changes: list[tuple[str, Entry | None]], message: str) -> str:
+    def _write_commit(
+        self, changes: list[tuple[str, Entry | None]], message: str
+    ) -> tuple[subprocess.Popen[bytes], str]:
         text = os.fsencode(message)
         now = f"{int(time.time())} {time.strftime('%z')}"
         self._send(
             b"commit %s\nmark :1\n" % SCRATCH_REF,
             f"committer {AUTHOR_NAME} <{AUTHOR_EMAIL}> {now}\n".encode(),
             b"data %d\n%s\n" % (len(text), text),
-            f"from {self._tip.commit}\n".encode() if self._tip.commit else b"",
+            f"from {self.tip.commit}\n".encode() if self.tip.commit else b"",
         )
         for path, entry in changes:
             action = f"M {entry.mode} {entry.blob}" if entry else "D"
             self._send(b"%s %s\n" % (action.encode(), quoted(path)))
-        assert self._importer
-        ending = b"\nget-mark :1\nreset %s\n\ndone\n" % SCRATCH_REF
-        return git.finish(self._importer, ending).decode().strip()
+        return self._send(b"\n"), self._ask(b"get-mark :1\n")
+
+    def _ask(self, question: bytes) -> str:
+        importer = self._send(question, flush=True)
+        assert importer.stdout
+        if not (answer := os.fsdecode(importer.stdout.readline()).strip()):
+            git.finish(importer)  # It died, and this says why.
+        return answer
 
     def _signed(self, commit: str, message: str) -> str:
-        parent = ["-p", self._tip.commit] if self._tip.commit else []
-        process = self._repo.start(
+        parent = ["-p", self.tip.commit] if self.tip.commit else []
+        process = self.repo.start(
             *("commit-tree", "-S", *parent, f"{commit}^{{tree}}"),
             GIT_AUTHOR_NAME=AUTHOR_NAME,
             GIT_AUTHOR_EMAIL=AUTHOR_EMAIL,
@@ -146,26 +180,28 @@ class Draft:
             ) from None
         return signed.decode().strip()
 
-    def _send(self, *pieces: bytes) -> None:
+    def _send(self, *pieces: bytes, flush: bool = False) -> subprocess.Popen[bytes]:
         if self._importer is None:
-            # Deltas between unrelated notes cost time and save nothing; gc makes the useful ones.
-            self._importer = self._repo.start("fast-import", "--quiet", "--done", "--depth=0")
+            self._importer = self.repo.start(*_IMPORT)
         assert self._importer.stdin
         try:
             self._importer.stdin.writelines(pieces)
+            if flush:
+                self._importer.stdin.flush()
         except BrokenPipeError:
             git.finish(self._importer)
             raise
+        return self._importer
 
     def _index_now(self, commit: str | None) -> tuple[object, ...]:
         try:
-            return _signature((self._repo.git_dir / "index").stat(), commit)
+            return _signature((self.repo.git_dir / "index").stat(), commit)
         except FileNotFoundError:
             return ()
 
     @cached_property
     def _trusts_file_modes(self) -> bool:
-        return self._repo.flag("core.filemode", True)
+        return self.repo.flag("core.filemode", True)
 
 
 def _signature(index: os.stat_result, commit: str | None) -> tuple[object, ...]:

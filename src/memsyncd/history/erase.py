@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memsyncd.fs.walk import within
 from memsyncd.history import index_lock, log
-from memsyncd.history.draft import SCRATCH_REF, quoted
+from memsyncd.history.draft import FORGET_SCRATCH_REF, SCRATCH_REF, quoted
 from memsyncd.history.repo import AUTHOR_EMAIL, Repo
 
 
@@ -72,7 +72,7 @@ def _rewrite(repo: Repo, head: str, paths: Collection[str], touched: set[str]) -
             ),
             b'M 040000 %s ""\n%s\n' % (tree, removals),
         ]
-    stream.append(b"get-mark %s\nreset %s\n\ndone\n" % (marks[head.encode()], SCRATCH_REF))
+    stream.append(b"get-mark %s\n%sdone\n" % (marks[head.encode()], FORGET_SCRATCH_REF))
     return repo.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).decode().strip()
 
 

@@ -1,7 +1,9 @@
 """Git's conversions (git-crypt, LFS, line ends), which our fast path must never skip."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from memsyncd import git
 from memsyncd.errors import GitError, MemsyncdError
@@ -19,11 +21,22 @@ class FilterFailed(MemsyncdError):
         )
 
 
+def _may_have_attributes(repo: Repo, paths: Sequence[str]) -> bool:
+    if repo.is_outside:  # It stores every file byte for byte.
+        return False
+    if not repo.is_ours():  # Ours reads no global attributes file.
+        return True
+    parents = set(map(os.path.dirname, paths))
+    folders = parents | {str(each) for path in parents for each in PurePosixPath(path).parents}
+    files = [f"{repo.vault.root}/{folder}/.gitattributes" for folder in folders]
+    return any(map(os.path.exists, [*files, f"{repo.git_dir}/info/attributes"]))
+
+
 class Filters:
     def __init__(self, repo: Repo, paths: Sequence[str]) -> None:
         self._repo = repo
         self._attributes: dict[str, dict[str, str]] = {}
-        if repo.is_outside or not paths:  # An outside history stores every file byte for byte.
+        if not paths or not _may_have_attributes(repo, paths):
             return
         output = repo.run(
             "check-attr",

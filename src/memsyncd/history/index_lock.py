@@ -7,17 +7,20 @@ lock that our crash left behind, and never one that belongs to another program.
 import contextlib
 import os
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsyncd import places
+from memsyncd import git, places
 from memsyncd.errors import GitBusy, GitError
-from memsyncd.fs import atomic
+from memsyncd.fs import atomic, locks
 from memsyncd.history.repo import Repo, Tip
 
 _TAG = b"memsyncd holds this lock. If memsyncd is not running, `memsyncd sync` removes it.\n"
 PATIENCE_SECONDS = 2.0  # obsidian-git and editors take the lock for a moment at a time.
+
+Mover = tuple[subprocess.Popen[bytes], bytes]
 
 
 @contextlib.contextmanager
@@ -63,16 +66,30 @@ def held_by_another(lock: Path) -> GitBusy:
     )
 
 
-def move_branch(repo: Repo, tip: Tip, new: str) -> None:
-    """Call under `locked_index`, and call `branch_moved` once the index has followed."""
-    atomic.replace(repo.own_dir / "moving", os.fsencode(f"{tip.ref} {tip.commit or '-'} {new}"))
+def another_at_work() -> GitBusy:
+    return GitBusy("Another git program is at work in the vault. Commits resume by themselves.")
+
+
+def move_branch(repo: Repo, tip: Tip, new: str, mover: Mover | None = None) -> None:
+    """Call under `locked_index`, and call `branch_moved` once the index has followed.
+
+    `mover` is a waiting git and the input that makes it move the branch.
+    """
+    process, go = mover or (
+        repo.start("update-ref", "-m", "memsyncd", "--stdin"),
+        os.fsencode(f"update {tip.ref} {new} {tip.commit or '0' * len(new)}\n"),
+    )
+    intent = f"{tip.ref} {tip.commit or '-'} {new} {process.pid}"
+    (repo.own_dir / "moving").write_bytes(os.fsencode(intent))
     try:
-        repo.run("update-ref", "-m", "memsyncd", tip.ref, new, tip.commit or "")
+        git.finish(process, go)
     except GitError:
         branch_moved(repo)
         for lock in _ref_locks(repo, tip.ref):
             if lock.exists():
                 raise held_by_another(lock) from None
+        if repo.tip() != tip:
+            raise another_at_work() from None
         raise
 
 
@@ -95,19 +112,23 @@ def recover(repo: Repo) -> bool:
             lock.unlink()
     if not moving.exists():
         return False
-    ref, old, new = os.fsdecode(moving.read_bytes()).split()
-    time.sleep(0.2)  # A git that outlived us is done by now, or it is dead too.
+    if len(intent := os.fsdecode(moving.read_bytes()).split()) == 4:
+        _finish_move(repo, *intent)
+    branch_moved(repo)
+    return True
+
+
+def _finish_move(repo: Repo, ref: str, old: str, new: str, mover: str) -> None:
+    # The git that was moving the branch may have outlived us.
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline and locks.is_alive(int(mover)):
+        time.sleep(0.02)
     for lock in _ref_locks(repo, ref):
         with contextlib.suppress(FileNotFoundError):
             if f"{new}\n".encode().startswith(lock.read_bytes()):
                 lock.unlink()
-    if repo.tip() == (ref, None if old == "-" else old):
-        with locked_index(repo):
-            repo.run("update-ref", "-m", "memsyncd", ref, new, old.strip("-"))
     if repo.tip() == (ref, new):
         before = repo.text("mktree") if old == "-" else old
         with locked_index(repo) as index:
             # This refuses if the user has since staged one of our paths. Their index then stands.
             repo.run("read-tree", "-mi", before, new, ok=(0, 128), GIT_INDEX_FILE=str(index))
-    branch_moved(repo)
-    return True

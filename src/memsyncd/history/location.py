@@ -1,5 +1,6 @@
 """Chooses where a vault's history lives, creates it there, and starts it afresh after damage."""
 
+import contextlib
 import os
 import shutil
 import time
@@ -12,6 +13,7 @@ from memsyncd.fs import atomic, noise
 from memsyncd.history.repo import Repo
 from memsyncd.vault.root import MARKER_FOLDER, Vault
 
+MAX_PACKS = 32
 _NOISE_LABEL = "files that are not notes"
 _EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 
@@ -75,7 +77,9 @@ def _create(repo: Repo, seed: Path | None) -> None:
         return git.finish(git.start(args, workshop, git.environment({})), ok=ok)
 
     run("init", "--quiet", "--template=", "--initial-branch=main")
+    # The user's global rules for source code must not rewrite their notes.
     run("config", "core.autocrlf", "false")
+    run("config", "core.attributesFile", os.devnull)
     git_dir = workshop / ".git"
     (git_dir / "memsyncd").mkdir()
     (git_dir / "memsyncd/created").touch()
@@ -126,5 +130,8 @@ def set_aside(repo: Repo) -> Path | None:
 
 
 def tidy(repo: Repo) -> None:
-    """Plumbing never starts gc, and loose objects take some forty times the space."""
-    repo.run("-c", "gc.packRefs=false", "gc", "--auto", "--quiet")
+    """Each commit is a small pack. Roll them up before they slow git or set off the user's gc."""
+    with contextlib.suppress(GitError, OSError):  # It can wait, and damage shows elsewhere.
+        names = os.listdir(repo.git_dir / "objects/pack")
+        if sum(name.endswith(".pack") for name in names) > MAX_PACKS:
+            repo.run("repack", "-dnq", "--geometric=2", "--no-write-bitmap-index")

@@ -43,9 +43,11 @@ class Repo:
         self.is_outside = vault.config.history.location == "outside"
         self.git_dir = vault.data_dir / "history.git" if self.is_outside else vault.root / ".git"
         self.own_dir = self.git_dir / "memsyncd"
-        self._env = git.environment(
-            {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(vault.root)}
-        )
+
+    @cached_property
+    def _env(self) -> dict[str, str]:
+        where = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.vault.root)}
+        return git.environment(where)
 
     def start(self, *args: str, **env: str) -> subprocess.Popen[bytes]:
         return git.start(args, self.vault.root, self._env | env)
@@ -69,6 +71,8 @@ class Repo:
     def tip(self) -> Tip:
         if not self.exists():
             raise GitError(f"The history at {places.tilde(self.git_dir)} is missing.")
+        if tip := self._tip_from_files():
+            return tip
         words = self.text("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", ok=(0, 128)).split()
         if len(words) == 2:
             return Tip(words[1], words[0])
@@ -76,6 +80,15 @@ class Repo:
         if (self.git_dir / "logs" / ref).exists():
             raise GitError(f"The branch {ref} has lost its commit.")
         return Tip(ref, None)
+
+    def _tip_from_files(self) -> Tip | None:
+        """The usual case, without a process. Packed refs, reftables and damage are left to git."""
+        try:
+            ref = os.fsdecode((self.git_dir / "HEAD").read_bytes()).removeprefix("ref: ").strip()
+            commit = (self.git_dir / ref).read_text("latin-1").strip()
+        except (OSError, ValueError):
+            return None
+        return Tip(ref, commit) if len(commit) in (40, 64) and commit.isalnum() else None
 
     def require_idle(self, tip: Tip) -> None:
         """Raise GitBusy while a commit of ours would land in the middle of the user's work."""

@@ -131,8 +131,8 @@ class Planner:
         if link and active and not self._still_belongs(project, link):
             into = self._policy.requested.get(project.root)
             if not into and self._catalog.folder_of(project.identity) != link.folder:
-                reason = f"It is not the project that {link.folder} belongs to."
-                return Step(project, WAITING, Action.DISOWN, link=link, reason=reason)
+                why = f"It is not the project that {link.folder} belongs to."
+                return Step(project, WAITING, Action.DISOWN, link=link, reason=why)
         if reason := self._exclusion(project):
             if active:
                 return Step(project, EXCLUDED, Action.RELEASE, link=link, reason=reason)

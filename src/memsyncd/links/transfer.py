@@ -62,8 +62,10 @@ def plan_transfer(
     transfer = Transfer()
     present = {fold(path): (path, note.data) for path, note in there.items()}
     renamed: dict[str, str | None] = {}
+    written: set[str] = set()
 
     def write(path: str, expect: bytes | None, new: bytes, mtime_ns: int | None) -> None:
+        written.add(path)
         transfer.changes.append(Change(f"{destination}/{path}", digest(expect), new, mtime_ns))
         present[fold(path)] = path, new
 
@@ -80,12 +82,15 @@ def plan_transfer(
         for old, new in renamed.items() if is_index(path) and "/" not in path else ():
             data = repoint_entries(data, old, new)
         name, current = present.get(fold(path), (path, None))
+        if path in there and path not in written:  # Linux can hold both `a.md` and `A.md`.
+            name, current = path, there[path].data
         before = len(transfer.changes)
-        if current is None or (name == path and digest(current) == base.get(path)):
+        if current is None or (name == path not in written and digest(current) == base.get(path)):
             write(name, current, data, note.mtime_ns)
         elif current != data:
             ancestor = bytes_of(path, base[path]) if path in base else None
-            merged = merge(path, ancestor, current, data) if is_index(path) else None
+            can_merge = is_index(path) and name not in written
+            merged = merge(path, ancestor, current, data) if can_merge else None
             if merged is None:
                 renamed[path] = name = _name_for_clash(path, data, present)
                 if fold(name) not in present:
