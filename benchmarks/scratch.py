@@ -1,0 +1,57 @@
+"""A scratch HOME and seeded vaults for the benchmarks."""
+
+import contextlib
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+MEMSYNCD = [sys.executable, "-m", "memsyncd"]
+GIT = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+
+
+@contextlib.contextmanager
+def scratch_home():
+    """The benchmark and its children see nothing of the real home."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.environ["PATH"]
+        os.environ.clear()
+        os.environ.update(HOME=os.path.realpath(folder), PATH=path)
+        yield Path(os.environ["HOME"])
+
+
+def memsyncd(*args):
+    done = subprocess.run([*MEMSYNCD, *map(str, args)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"memsyncd {args}: {done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def git(folder, *args):
+    return subprocess.run([*GIT, *args], cwd=folder, capture_output=True, check=True).stdout
+
+
+def seed_vault(root, notes, seed, per_folder=100):
+    """Notes of 0.3 to 3 KB in two levels of folders. Returns their paths."""
+    rng = random.Random(seed)
+    words = ["".join(rng.choices("etaoinshrdlucmfw", k=rng.randint(2, 9))) for _ in range(5000)]
+    paths = []
+    for number in range(notes):
+        folder = number // per_folder
+        path = f"area-{folder // 30}/topic-{folder}/{rng.choice(words)} {number}.md"
+        lines = (" ".join(rng.choices(words, k=12)) for _ in range(rng.randint(4, 40)))
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text("---\ntags: [bench]\n---\n" + "\n".join(lines) + "\n")
+        paths.append(path)
+    return paths
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.05)
