@@ -1,5 +1,5 @@
 import pytest
-from support.machine import ICLOUD, snapshot, write
+from support.machine import ICLOUD, TOKEN, git, snapshot, write
 
 WORD = "zanzibar"
 
@@ -77,3 +77,75 @@ def test_a_wrong_target_erases_nothing(machine, shop, target):
     before = snapshot(machine.vault)
     machine.run("forget", target, "--yes", status=1)
     assert snapshot(machine.vault) == before
+
+
+def step(machine, *, text=None, move=None, remove=None):
+    if text:
+        write(machine.vault / "AI/memory/shop" / text[0], text[1])
+    if move:
+        old, new = (machine.vault / "AI/memory/shop" / name for name in move)
+        old.rename(new)
+    if remove:
+        (machine.vault / "AI/memory/shop" / remove).unlink()
+    machine.sync()
+
+
+@pytest.mark.parametrize("successor", ["stays", "is deleted"])
+def test_a_former_name_is_erased_only_for_the_time_that_the_note_had_it(machine, shop, successor):
+    step(machine, text=("Untitled.md", f"all about {WORD}\n"))
+    step(machine, move=("Untitled.md", "Diary.md"))
+    step(machine, text=("Untitled.md", "a shopping list\n"))
+    if successor == "is deleted":
+        step(machine, remove="Untitled.md")
+
+    machine.run("forget", "shop/Diary.md", "--yes")
+
+    assert traces(machine) == []
+    assert "a shopping list" in machine.git("log", "-p")
+    assert b"a shopping list\n" in machine.kept()
+
+
+def test_a_note_with_the_same_header_is_not_a_former_self(machine, shop):
+    header = "---\nmetadata:\n  type: feedback\n  node_type: memory\n  origin: a long id\n---\n"
+    step(machine, text=("tabs.md", f"{header}prefers tabs\n"))
+    step(machine, text=("salary.md", f"{header}{WORD}\n"), remove="tabs.md")
+    machine.run("forget", "shop/salary.md", "--yes")
+    assert traces(machine) == []
+    assert "prefers tabs" in machine.git("log", "-p")
+
+
+def test_a_renamed_projects_earlier_notes_go_too(machine, shop):
+    step(machine, text=("old.md", WORD))
+    step(machine, remove="old.md")
+    shop.target.rename(shop.target.with_name("store"))
+    machine.sync()
+    machine.run("forget", "store", "--yes")
+    assert traces(machine) == []
+    assert machine.git("log", "--format=", "--name-only").strip() == ""
+
+
+@pytest.mark.parametrize("text", [WORD, f"{WORD} {TOKEN}"], ids=["committed", "held"])
+def test_a_rename_that_git_has_not_seen_is_followed(machine, shop, text):
+    step(machine, text=("x.md", text))
+    (shop.target / "x.md").rename(shop.target / "y.md")
+    machine.run("forget", "shop/y.md", "--yes")
+    assert traces(machine) == []
+
+
+def test_an_evicted_notes_stub_goes_too(machine, shop):
+    stub = (shop.target / "retry.md").rename(shop.target / ".retry.md.icloud")
+    machine.run("forget", "AI/memory/shop/retry.md", "--yes")
+    assert not stub.exists()
+
+
+def test_a_repository_inside_the_folder_stops_it(machine, shop):
+    write(machine.vault / "Work/n.md", "n\n")
+    git(machine.vault, "init", "-q", "Work/code")
+    assert "Work/code is a git repository" in machine.run("forget", "Work", "--yes", status=1)
+    assert (machine.vault / "Work/n.md").exists()
+
+
+def test_the_preview_names_the_users_commits_that_only_the_reflog_holds(machine, shop):
+    machine.git("commit", "-qm", "an idea of mine", "--allow-empty")
+    machine.git("reset", "-q", "HEAD~")
+    assert "an idea of mine" in machine.run("forget", "shop/retry.md", status=1)

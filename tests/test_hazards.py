@@ -1,5 +1,7 @@
+import base64
 import csv
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -302,3 +304,41 @@ def test_listing_hazards_changes_nothing(machine, shop):
     machine.hazards()
     machine.run("doctor")
     assert snapshot(machine.vault) == before
+
+
+def test_a_merge_finds_a_fork_many_commits_back(machine, shop):
+    text = BASE
+    for number in range(15):
+        shop.remember("retry.md", text := f"{text}N{number}\n")
+        machine.sync()
+    shop.remember(COPY, f"offline\n{BASE}")
+    machine.resolve("conflict", "merge")
+    assert (shop.target / "retry.md").read_text() == f"offline\n{text}"
+
+
+def test_restore_does_not_bring_back_a_draft_that_was_given_up(machine, shop):
+    for text in (BASE + TOKEN, BASE):
+        shop.remember("retry.md", text)
+        machine.sync()
+    shutil.rmtree(shop.target)
+    machine.resolve("deletion", "restore")
+    assert (machine.vault / RETRY).read_text() == BASE
+
+
+def test_a_remote_added_later_is_pointed_out(machine, shop):
+    machine.git("remote", "add", "origin", "https://example.com/ada/vault")
+    assert [hazard["kind"] for hazard in machine.sync()["hazards"]] == ["remote"]
+    machine.resolve("remote", "accept")
+    assert machine.hazards() == []
+
+
+def test_no_diff_shows_the_middle_of_a_private_key(machine, shop):
+    body = base64.encodebytes(random.Random(1).randbytes(600)).decode()
+    key = f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n"
+    shop.remember("key.md", key)
+    machine.resolve("secret", "accept")
+    shop.remember("key.md", key + "one more line\n")
+    machine.sync()
+    shown = machine.run("log", "--diff")
+    assert "+one more line" in shown
+    assert not any(line in shown for line in body.split())

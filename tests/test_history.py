@@ -313,3 +313,26 @@ def test_git_command_reaches_an_outside_history(machine):
     machine.link(vault=ICLOUD)
     command = [*MEMSYNCD, "git", "log", "--format=%s", "--", "a.md"]
     assert subprocess.check_output(command, text=True) == "vault: add a\n"
+
+
+def test_the_users_global_ignore_rules_do_not_hide_memory(machine, shop):
+    write(machine.home / ".config/git/ignore", "memory/\n")
+    shop.remember("new.md", "new\n")
+    assert machine.sync()["commit"]
+
+
+def test_restore_tells_a_rename_from_a_deletion_and_follows_it(machine, shop):
+    first = (machine.vault / RETRY).read_text()
+    shop.remember("retry.md", first + "six\n")
+    shop.remember("gone.md", "gone\n")
+    machine.sync()
+    (shop.target / "gone.md").unlink()
+    machine.sync()
+    (shop.target / "retry.md").rename(shop.target / "policy.md")
+    machine.sync()
+
+    machine.run("restore", "shop", "--yes")
+    machine.run("restore", "shop/policy.md", "--yes")
+
+    assert notes_in(shop.target).keys() == {"MEMORY.md", "gone.md", "policy.md"}
+    assert (shop.target / "policy.md").read_text() == first

@@ -125,6 +125,13 @@ CREDENTIALS = [
     ("AIza", noise(35), ""),
     ("sk_live_", noise(24), ""),
     ("postgres://app:", "c0rrect-h0rse", "@db.internal/shop"),
+    *(
+        ("db://app:", each, "@db.corp/x")
+        for each in ("Xk29*fjq7", "$Xk29fjq7", "Xk29/fjq7", "29#fjq7Lm", "HUNTERTWOX")
+    ),
+    ("ghp\\_", noise(36), ""),
+    ("?t%3Dghp_", noise(36), ""),
+    ("AWS_SECRET_KEY=", noise(40), ""),
     ("redis://:", "w@lrus99", "@10.0.0.5:6379"),
     ("-----BEGIN OPENSSH PRIVATE KEY-----\n", KEY_BODY, "-----END OPENSSH PRIVATE KEY-----"),
     ("-----BEGIN PRIVATE KEY-----\\n", KEY_BODY.replace("\n", "\\n"), "-----END PRIVATE KEY-----"),

@@ -20,7 +20,7 @@ def config_file() -> Path:
 
 
 def state_dir() -> Path:
-    """Caches, locks and logs: all of it may be deleted."""
+    """Caches and logs: all of it may be deleted."""
     return _DIRS.user_state_path
 
 

@@ -10,12 +10,13 @@ from memsyncd import config, places
 from memsyncd.cli import output
 from memsyncd.cli.output import plural, say
 from memsyncd.desktop import obsidian, service
-from memsyncd.engine import setup, status
+from memsyncd.engine import setup, status, unlink
 from memsyncd.engine.setup import Proposal, Request
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import cloud, locks
 from memsyncd.history.repo import Repo
 from memsyncd.links.plan import LINKED, WAITING, Action, Step
+from memsyncd.vault.root import Vault
 
 
 def _path(_context: object, _parameter: object, value: str | None) -> Path | None:
@@ -67,7 +68,11 @@ def link_command(
     request = Request(
         vault, project, into, private, exclude, (), use_repo, not no_git_ignore, recreate
     )
-    manager = None if no_service else service.manager()
+    manager = service.manager()
+    # Adding one project does not bring back a service that the user declined or removed.
+    if project and manager and not manager.is_installed() and config.load().vault.path:
+        no_service = True
+    manager = None if no_service else manager
     proposal = setup.propose(request)
     if not as_json:
         _print_proposal(proposal, manager)
@@ -122,19 +127,27 @@ def _ask(request: Request, proposal: Proposal, manager: service.Manager | None) 
         if answer in ("n", "no"):
             raise MemsyncdError("Nothing was changed.")
         words = re.split(r"[\s,]+", answer)
-        by_number = {str(n): step.project.root for n, step in enumerate(proposal.steps, 1)}
+        by_number = {str(n): step for n, step in enumerate(proposal.steps, 1)}
         if all(word in by_number for word in words):
-            left_out = (*request.left_out, *(by_number[word] for word in words))
+            chosen = [by_number[word] for word in words]
+            left_out = (*request.left_out, *unlink.exclusions(chosen, proposal.steps))
             request = dataclasses.replace(request, left_out=left_out)
             proposal = setup.propose(request)
             say()
             _print_proposal(proposal, manager)
+        else:
+            say("Answer y or n, or give numbers from the table with spaces between them.")
 
 
 def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None:
     vault, repo, users = proposal.vault, Repo(proposal.vault), proposal.users_repository
     rows = [
-        (str(n), places.tilde(step.project.root), str(step.project.notes), _destination(step))
+        (
+            str(n),
+            places.tilde(step.project.root),
+            str(step.project.notes),
+            _destination(step, vault),
+        )
         for n, step in enumerate(proposal.steps, 1)
     ]
     if rows:
@@ -164,12 +177,14 @@ def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None
     say()
 
 
-def _destination(step: Step) -> str:
+def _destination(step: Step, vault: Vault) -> str:
     if step.action is not Action.CONNECT:
         where = f"{step.folder}: " if step.state == LINKED else f"{step.state}: "
         return where + step.reason
-    remark = "(already linked)" if step.in_place and step.state == LINKED else step.reason
-    return f"{step.folder} {remark}".strip()
+    remark = "already linked" if step.in_place and step.state == LINKED else step.reason
+    if step.joins and step.folder and not (vault.root / step.folder).is_dir():
+        remark = "a new folder: no project has that name"
+    return f"{step.folder} ({remark.removesuffix('.')})" if remark else f"{step.folder}"
 
 
 def _print_outcome(

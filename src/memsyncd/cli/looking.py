@@ -1,6 +1,7 @@
 """`status` and `doctor`."""
 
 import dataclasses
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -32,17 +33,22 @@ def status_command(as_json: bool) -> None:
     say(_daemon_line(report["daemon"]), "Daemon       ", hang=" " * 13)
     say(last, "Last commit  ", hang=" " * 13)
     say()
-    width = min(max((len(project["name"]) for project in report["projects"]), default=0), 28)
+    width = min(max((_columns(project["name"]) for project in report["projects"]), default=0), 28)
     for project in report["projects"]:
         path = places.tilde(Path(project["path"])) + " (private)" * project["private"]
         click.secho(f"{project['state']:11}", fg=_COLORS.get(project["state"], "yellow"), nl=False)
-        click.echo(output.clean(f"{project['name']:{width}}  {path}"))
-        if project["reason"]:
+        gap = " " * (width - _columns(project["name"]))
+        click.echo(output.clean(f"{project['name']}{gap}  {path}"))
+        if project["reason"] and not any(project["reason"] in each.message for each in hazards):
             say(project["reason"], " " * 11)
     if not report["projects"]:
         say("No project has memory yet.")
     say()
     return output.print_hazards(hazards) if hazards else say("Nothing is held back.")
+
+
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)
 
 
 def _minute(iso: str) -> str:

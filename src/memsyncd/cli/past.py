@@ -1,7 +1,6 @@
 """`log`, `restore` and `git`."""
 
 import dataclasses
-import os
 import shlex
 
 import click
@@ -9,25 +8,17 @@ import click
 from memsyncd import config, git
 from memsyncd.cli import output
 from memsyncd.cli.output import plural, say
-from memsyncd.engine import report, resolve, restore, when
+from memsyncd.engine import report, restore, when
+from memsyncd.engine.naming import path_or_project
 from memsyncd.engine.session import working
 from memsyncd.engine.versions import versions_below
 from memsyncd.errors import MemsyncdError
 from memsyncd.history.repo import Repo
 from memsyncd.links.catalog import Catalog
+from memsyncd.vault.compare import diff
 from memsyncd.vault.root import Vault
 
 DEFAULT_COMMITS = 20
-
-
-def _path_or_project(vault: Vault, typed: str) -> str:
-    """A vault path. It may also start with a project's name, as commit messages do."""
-    path = vault.locate(typed)
-    name, slash, rest = typed.partition("/")
-    if not name or os.path.lexists(vault.root / path.partition("/")[0]):
-        return path
-    folder = Catalog(vault).folder_named(name)
-    return vault.locate(f"{vault.root}/{folder}{slash}{rest}") if folder else path
 
 
 @click.command("log")
@@ -52,7 +43,7 @@ def log_command(
     memsyncd log shop/retry-policy.md --diff
     """
     vault = Vault.open(config.load())
-    paths = [_path_or_project(vault, note)] if note else []
+    paths = [path_or_project(vault, note)] if note else []
     if project:
         folder = Catalog(vault).folder_named(project)
         if folder is None:
@@ -103,7 +94,7 @@ def restore_command(
         raise click.UsageError("Give either a PATH or --undo; --json needs --list or --yes.")
     with working() as session:
         vault = session.vault
-        top = _path_or_project(vault, path) if path else ""
+        top = path_or_project(vault, path) if path else ""
         if only_list:
             return _list_versions(vault, top, as_json)
         restorations = restore.plan_undo(session) if undo else restore.plan(vault, top, at)
@@ -113,7 +104,7 @@ def restore_command(
         )
         if len(restorations) == 1:
             change = restorations[0].change
-            output.print_diff(resolve.diff(vault.read(change.path), change.new, "now", "restored"))
+            output.print_diff(diff(vault.read(change.path), change.new, "now", "restored"))
     if restorations:
         output.confirm("Restore?", yes, default=True)
         with working() as session:

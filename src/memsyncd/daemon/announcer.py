@@ -26,6 +26,7 @@ _TITLES = {
     "unapproved": "Link this project to your vault?",
     "blocked": "A project cannot be linked",
     "vault": "Your vault is out of reach",
+    "remote": "Your vault has a remote",
     "config": "memsyncd's config has a mistake",
 }
 _LABELS = {MERGE: "Merge", KEEP: "Keep note", TAKE: "Take copy", RESTORE: "Restore"}

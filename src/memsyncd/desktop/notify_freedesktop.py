@@ -49,16 +49,18 @@ def _converse(bus: Any, notification: Notification) -> str | None:
             new_method_call(_SERVICE, "Notify", "susssasa{sv}i", (*arguments, lifetime))
         )
         notification.on_shown()
-        while buttons and not notification.withdrawn.is_set():
+        answer = None
+        while buttons and answer is None and not notification.withdrawn.is_set():
             try:
                 signal = bus.recv_until_filtered(signals, timeout=1)
             except TimeoutError:
                 continue
             member = signal.header.fields[HeaderFields.member]
             if member == "ActionInvoked" and signal.body[0] == number:
-                return str(signal.body[1])
-            if member == "NotificationClosed" and signal.body[0] == number:
+                answer = str(signal.body[1])
+            elif member == "NotificationClosed" and signal.body[0] == number:
                 return None
-        if buttons:
-            bus.send(new_method_call(_SERVICE, "CloseNotification", "u", (number,)))
-    return None
+        if buttons:  # Some servers leave it up after a press.
+            close = new_method_call(_SERVICE, "CloseNotification", "u", (number,))
+            bus.send_and_get_reply(close, timeout=_REPLY_SECONDS)
+    return answer

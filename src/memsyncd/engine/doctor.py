@@ -15,7 +15,7 @@ from memsyncd.errors import GitError, MemsyncdError, explain
 from memsyncd.fs import locks
 from memsyncd.history import index_lock, location
 from memsyncd.history.repo import Repo
-from memsyncd.links import plan
+from memsyncd.links import identity, plan
 from memsyncd.links.reconcile import Reconciler
 
 OK, WARNING, ERROR = "ok", "warning", "error"
@@ -95,6 +95,9 @@ def _history(session: Session) -> Iterator[Check]:
     yield Check("history", OK, f"{places.tilde(repo.git_dir)} is sound.")
     if (lock := repo.git_dir / "index.lock").exists():
         yield Check("history", WARNING, str(index_lock.held_by_another(lock)))
+    if vault.syncs_hidden_folders and repo.is_outside and (vault.root / ".git/memsyncd").is_dir():
+        message = f"{vault.provider} syncs the earlier history in .git. If unused, delete it."
+        yield Check("history", WARNING, message)
     if vault.syncs_hidden_folders and not repo.is_outside:
         message = (
             f"{vault.provider} syncs the vault's .git and can corrupt it. Run `memsyncd link`."
@@ -164,7 +167,7 @@ def _client(session: Session) -> Iterator[Check]:
 def _links(session: Session) -> Iterator[Check]:
     if session.config_error:
         return
-    steps = Reconciler(session.vault, session.state).preview()
+    steps = Reconciler(session.vault).preview()
     for step in steps:
         where, setting = places.tilde(step.project.root), step.project.setting
         if step.state == plan.ORPHANED:
@@ -180,6 +183,9 @@ def _links(session: Session) -> Iterator[Check]:
                 f"Change it to {setting.resolve()}."
             )
             yield Check("links", ERROR, message)
+    for glob in session.vault.config.links.exclude:
+        if not any(identity.first_match([glob], s.project.root, s.project.identity) for s in steps):
+            yield Check("links", WARNING, f"`{glob}` in links.exclude matches no project so far.")
     linked = [step for step in steps if step.state == plan.LINKED and step.in_place]
     probes = {f"{step.folder}/probe.md": step.folder for step in linked}
     for probe in sorted(Repo(session.vault).ignored(list(probes))):

@@ -2,81 +2,129 @@
 
 import os
 import posixpath
-import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from memsyncd import places
 from memsyncd.engine import sync, unlink
+from memsyncd.engine.naming import path_or_project
 from memsyncd.engine.session import Session
 from memsyncd.errors import MemsyncdError
-from memsyncd.fs import walk
+from memsyncd.fs import atomic, cloud, walk
 from memsyncd.hazards.copy_names import read_name
-from memsyncd.history import erase, index_lock, location
+from memsyncd.history import erase, location
+from memsyncd.history.lineage import Lineage, trace
 from memsyncd.history.repo import Repo
 from memsyncd.links import survey
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.links.release import release
 from memsyncd.store.apply import Change, digest
+from memsyncd.vault.compare import are_alike
 from memsyncd.vault.merge import INDEX_NAME, repoint_entries
 from memsyncd.vault.root import Vault
 
 
 @dataclass(frozen=True, slots=True)
 class Erasure:
-    paths: tuple[str, ...]  # With former names and conflict copies.
+    lineage: Lineage
     projects: tuple[Step, ...]
-    files: tuple[str, ...]
-    kept_copies: int
-    commits: int
+    files: tuple[Path, ...]
+    kept_copies: tuple[Path, ...]
+    dropped_commits: tuple[str, ...]
     out_of_reach: tuple[str, ...]
 
 
 def plan(session: Session, typed: str) -> Erasure:
+    sync.save(session)  # So that history knows of a rename made a moment ago.
     vault, repo = session.vault, Repo(session.vault)
-    reconciler = Reconciler(vault, session.state)
+    reconciler = Reconciler(vault)
     steps, catalog = reconciler.preview(), reconciler.context.catalog
     named = {_folder_of(step) for step in unlink.named(steps, typed)} - {None, "."}
-    top = named.pop() if named else catalog.folder_named(typed) or vault.locate(typed)
+    top = named.pop() if named else path_or_project(vault, typed)
     if not top or top.split("/")[0] in (".git", ".memsyncd"):
         raise MemsyncdError("`forget` takes a project or a note, not the vault or its own files.")
     projects = [step for step in steps if walk.within(_folder_of(step) or "", (top,))]
     notes = (catalog.note_of(folder) for folder in {top, *map(_folder_of, projects)} if folder)
     paths = {top, *filter(None, notes)}
-    paths |= erase.former_names(repo, paths)
     paths |= _conflict_copies(vault, paths)
-    head = repo.tip().commit
+    lineage = trace(repo, paths)
     erasure = Erasure(
-        tuple(sorted(paths)),
+        lineage,
         tuple(projects),
-        tuple(sorted(walk.walk(vault.root, paths).files)),
-        sum(len(versions) for path in paths for versions in vault.store.kept.below(path)),
-        len(erase.touching(repo, paths, head)) if head else 0,
+        tuple(_files_on_disk(vault, paths)),
+        tuple(_kept_copies(repo, lineage)),
+        tuple(erase.reflog_only(repo)),
         tuple(_out_of_reach(repo, paths, steps)),
     )
-    if not (erasure.files or erasure.kept_copies or erasure.commits or projects):
+    if not (erasure.files or erasure.kept_copies or lineage.touched or projects):
         raise MemsyncdError(f"memsyncd holds nothing under `{typed}`. See `memsyncd status`.")
     return erasure
 
 
 def carry_out(session: Session, erasure: Erasure) -> None:
-    repo = Repo(session.vault)
-    index_lock.recover(repo)
+    repo, paths = Repo(session.vault), erasure.lineage.paths
     repo.require_idle(repo.tip())
     if erasure.projects:
         _cut_loose(session, erasure.projects)
     vault = session.vault
-    for path in erasure.paths:
+    for path in paths:
         _remove_index_entry(vault, path)
     vault.store.recover(linger=0)
-    erase.erase(repo, erasure.paths)
-    for path in erasure.paths:
-        _destroy(vault.root / path)
+    erase.erase(repo, erasure.lineage)
+    for file in (*erasure.files, *erasure.kept_copies):
+        file.unlink(missing_ok=True)
+    for path in paths:
+        atomic.remove_empty_folders(vault.root / path)
         vault.store.kept.destroy(path)
+    atomic.remove_empty_folders(vault.store.kept.root)
     session.state.erase()
     sync.link_projects(session)
     sync.save(session)
+
+
+def _files_on_disk(vault: Vault, paths: set[str]) -> Iterator[Path]:
+    listing = walk.walk(vault.root, paths)
+    for path in sorted({*listing.repositories, *listing.unreadable}):
+        raise MemsyncdError(
+            f"{path} is a git repository of its own, or cannot be read, so nothing was erased. "
+            "Move or delete it yourself first."
+        )
+    for top in sorted(vault.root / path for path in paths):
+        if top.parent.resolve() != top.parent:
+            raise MemsyncdError(f"{top} lies behind a symlink, so it is not part of the vault.")
+        yield from filter(os.path.lexists, map(top.with_name, cloud.stub_names(top.name)))
+        if top.is_dir() and not top.is_symlink():
+            yield from sorted(f for f in top.rglob("*") if f.is_symlink() or not f.is_dir())
+        elif os.path.lexists(top):
+            yield top
+
+
+def _kept_copies(repo: Repo, lineage: Lineage) -> Iterator[Path]:
+    vault, kept = repo.vault, repo.vault.store.kept
+    in_use = {name for name in lineage.former_folders if (vault.root / name).exists()}
+    wholly = (
+        lineage.paths | (lineage.former_folders - in_use) | (lineage.former_files - lineage.reused)
+    )
+    own = [version.file for path in wholly for each in kept.below(path) for version in each]
+    yield from own
+    # Under a name that another note has had too, or after a rename that git never saw,
+    # only the content tells whose a copy is.
+    texts = {file.read_bytes() for file in own} | {
+        vault.read(path) or b"" for path in lineage.paths
+    }
+    texts |= {repo.read(path, blob) for blob, path in lineage.blobs.items() if path not in wholly}
+    for versions in kept.below(""):
+        path = versions[0].path
+        is_former = walk.within(path, lineage.former_files | in_use)
+        is_gone = path not in lineage.reused and not os.path.lexists(vault.root / path)
+        if not walk.within(path, wholly) and (is_former or is_gone):
+            copies = {version.file: version.file.read_bytes() for version in versions}
+            if is_former or not texts.isdisjoint(copies.values()):
+                yield from (
+                    f for f, data in copies.items() if any(are_alike(data, t) for t in texts)
+                )
 
 
 def _folder_of(step: Step) -> str | None:
@@ -86,21 +134,15 @@ def _folder_of(step: Step) -> str | None:
 def _cut_loose(session: Session, projects: tuple[Step, ...]) -> None:
     """Exclude and unlink, handing nothing back: otherwise the next pass would link it again."""
     unlink.exclude(session, projects, [])
-    context = Reconciler(session.vault, session.state).context
-    folders = set(map(_folder_of, projects))
+    context = Reconciler(session.vault).context
     for step in projects:
         if step.link and step.link.active:
             release(context, step, hand_back=False)
-    for link in list(context.records.links.values()):
-        if link.folder in folders:
-            context.records.drop(link.root)
-
-
-def _destroy(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        path.unlink()
+    # The records stay, for a clone that turns up later with the setting, but name no note.
+    for link in context.records.links.values():
+        if link.folder in map(_folder_of, projects):
+            link.copied = {}
+            context.records.put(link)
 
 
 def _remove_index_entry(vault: Vault, path: str) -> None:
@@ -130,7 +172,7 @@ def _out_of_reach(repo: Repo, paths: set[str], steps: list[Step]) -> list[str]:
     vault = repo.vault
     copies = ["Claude Code's transcripts, other notes that quote it, and your own backups"]
     if any((vault.root / posixpath.dirname(path) / INDEX_NAME).exists() for path in paths):
-        copies.append(f"its one-line entry in earlier versions of {INDEX_NAME}")
+        copies.append(f"what {INDEX_NAME} says of it, in prose and in earlier versions")
     if vault.provider:
         copies.append(f"{vault.provider}'s trash and version history, and your other devices")
     if (vault.root / ".obsidian").is_dir():

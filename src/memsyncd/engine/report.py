@@ -7,6 +7,7 @@ from memsyncd.errors import MemsyncdError
 from memsyncd.history import log, message
 from memsyncd.history.repo import SUBMODULE, Repo
 from memsyncd.vault import credentials, header
+from memsyncd.vault.compare import diff
 from memsyncd.vault.merge import is_index
 from memsyncd.vault.root import Vault
 
@@ -37,7 +38,9 @@ def entries(
     repo, memory = Repo(vault), vault.config.folders.memory
     adopted = sync.memory_folders(vault) - {memory}
     follow = len(paths) == 1 and (vault.root / paths[0]).is_file()
-    commits = log.commits(repo, paths, since=since, limit=limit, renames=True, follow=follow)
+    commits = log.commits(
+        repo, paths, since=since, limit=limit, alike_percent=log.SURELY_RENAMED, follow=follow
+    )
     if paths and not commits and since is None:
         raise MemsyncdError(f"History has nothing for {paths[0]}. Paths are relative to the vault.")
     descriptions: dict[str, str] = {}
@@ -51,9 +54,10 @@ def entries(
         description = descriptions.get(blob or "", "")
         return Learned(change.action, change.path, change.old_path, project, description)
 
-    def patch(commit: log.Commit) -> str:
-        named = [p for c in commit.changes for p in (c.path, c.old_path) if p] if follow else paths
-        return credentials.mask(log.patch(repo, commit.revision, named)).decode(errors="replace")
+    def patch(change: log.FileChange) -> str:
+        sides = ((change.old_path or change.path, change.old_blob), (change.path, change.blob))
+        old, new = (repo.read(path, blob) if blob else None for path, blob in sides)
+        return diff(old, new, sides[0][0], change.path)
 
     return [
         LogEntry(
@@ -61,7 +65,9 @@ def entries(
             commit.time,
             commit.subject,
             list(map(learned, commit.changes)),
-            patch(commit) if with_diff else None,
+            "\n".join(patch(c) for c in commit.changes if c.mode != SUBMODULE)
+            if with_diff
+            else None,
         )
         for commit in commits
     ]

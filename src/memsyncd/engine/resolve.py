@@ -1,6 +1,5 @@
 """Shows a hazard, and settles it the way the user chose."""
 
-import difflib
 from pathlib import Path
 
 from memsyncd import config
@@ -11,12 +10,12 @@ from memsyncd.fs import walk
 from memsyncd.hazards import conflicts, model
 from memsyncd.hazards.model import ACCEPT, Hazard
 from memsyncd.history.repo import Repo
+from memsyncd.links import exposure
 from memsyncd.links.plan import UNAPPROVED
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.vault import credentials
+from memsyncd.vault.compare import diff
 from memsyncd.vault.root import Vault
-
-MAX_DIFF_BYTES = 1024 * 1024
 
 
 class NoSuchHazard(MemsyncdError):
@@ -30,8 +29,9 @@ class NoSuchHazard(MemsyncdError):
 def look_again(session: Session) -> list[Hazard]:
     """The hazards as they are now. Nothing in the vault or its history is changed."""
     if not session.config_error:
-        steps = Reconciler(session.vault, session.state).preview()
+        steps = Reconciler(session.vault).preview()
         found = [hazard for step in steps for hazard in step.hazards]
+        found += exposure.hazards(session.vault)
         # A failure to carry a step out cannot be seen in a preview.
         due = {str(step.project.root) for step in steps if not step.in_place}
         failed = [each for each in model.recorded(session.state, ["links"]) if each.path in due]
@@ -102,11 +102,3 @@ def details(vault: Vault, hazard: Hazard) -> str:
             merged = conflicts.merged(Repo(vault), pair)
             parts.append(diff(pair.note, merged, pair.note_path, "after --merge"))
     return "\n".join(filter(None, parts))
-
-
-def diff(old: bytes | None, new: bytes | None, old_name: str, new_name: str) -> str:
-    sides = [old or b"", new or b""]
-    if any(b"\0" in side or len(side) > MAX_DIFF_BYTES for side in sides):
-        return f"{old_name} ({len(sides[0])} bytes) and {new_name} ({len(sides[1])} bytes) differ."
-    before, after = (credentials.mask(s).decode("utf-8-sig", "replace").splitlines() for s in sides)
-    return "\n".join(difflib.unified_diff(before, after, old_name, new_name, lineterm=""))

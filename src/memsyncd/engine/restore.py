@@ -6,7 +6,7 @@ from functools import partial
 
 from memsyncd.engine import sync, when
 from memsyncd.engine.session import Session
-from memsyncd.engine.versions import KEPT_PREFIX, Version, versions_below
+from memsyncd.engine.versions import KEPT_PREFIX, MOVED, Version, versions_below
 from memsyncd.errors import GitError, MemsyncdError
 from memsyncd.fs import walk
 from memsyncd.hazards.screen import is_blank
@@ -158,7 +158,7 @@ def _last_deleted(vault: Vault, timelines: Timelines) -> dict[str, Version | Non
     deleted_at = {}
     for path, versions in timelines.items():
         last = next((version for version in versions if not version.is_kept), None)
-        if last and _is_lost(vault, path, last):
+        if last and last.what != MOVED and _is_lost(vault, path, last):
             deleted_at[path] = -1 if last.read else last.depth  # -1: not committed yet.
     latest = min(deleted_at.values(), default=None)
     lost = (path for path, depth in deleted_at.items() if depth == latest)

@@ -18,9 +18,10 @@ from memsyncd.fs import locks
 from memsyncd.hazards.screen import Progress
 from memsyncd.history import location
 from memsyncd.history.repo import Repo
-from memsyncd.links import identity, names, plan
+from memsyncd.links import exposure, identity, names, plan
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
+from memsyncd.links.records import Records
 from memsyncd.vault import root as vault_root
 from memsyncd.vault.root import Vault
 
@@ -35,7 +36,7 @@ class Request:
     into: str | None = None
     private: bool = False
     exclude: tuple[str, ...] = ()
-    left_out: tuple[Path, ...] = ()
+    left_out: tuple[str, ...] = ()  # For `links.unlinked`.
     use_repo: bool = False
     git_ignore: bool = True
     recreate: bool = False
@@ -66,7 +67,7 @@ def propose(request: Request) -> Proposal:
     is_same = values["vault.id"] == old.vault.id
     users = location.users_repository(root)
     values["history.location"] = _history_location(request, old.replace(values), is_same, users)
-    values |= _project_choices(request, old.replace(values))
+    values |= _project_choices(request, old.replace(values), old.links.enabled)
     vault = Vault.of(old.replace(values))
     is_outside = vault.config.history.location == "outside"
     git_ignores = bool(users and is_outside and request.git_ignore)
@@ -75,9 +76,7 @@ def propose(request: Request) -> Proposal:
     # Seeing a project in the table is a yes when the vault is chosen, not on every later run.
     is_choosing = not is_same or str(root) != old.vault.path or not old.links.enabled
     approves_all = is_choosing and not request.project
-    reconciler = Reconciler(
-        vault, None, requested, approves_all=approves_all, is_carried=is_carried
-    )
+    reconciler = Reconciler(vault, requested, approves_all=approves_all, is_carried=is_carried)
     steps = reconciler.preview()
     approved = [
         step.project
@@ -89,8 +88,10 @@ def propose(request: Request) -> Proposal:
         old.links.approved_owners if is_same else (),
         *filter(None, () if request.private else owners),
     )
+    if request.use_repo:
+        values["hazards.accepted"] = config.extended(old.hazards.accepted, exposure.REMOTE_GRANT)
     if request.private:
-        chosen = [step.folder for step in steps if step.project.root in requested and step.folder]
+        chosen = [step.project.identity for step in steps if step.project.root in requested]
         values["links.private"] = config.extended(old.links.private, *chosen)
     seed = None
     if is_same and old.history.location != vault.config.history.location == "outside":
@@ -107,7 +108,8 @@ def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step]
     with locks.writing():
         vault_root.mark(vault.root, vault.config.vault.id)
         if proposal.users_repository:
-            location.hide_agent_folders(vault, proposal.users_repository, proposal.git_ignores)
+            paths = exposure.agent_paths(vault, Records()) if proposal.git_ignores else []
+            location.hide(vault, proposal.users_repository, paths)
         repo = Repo(vault)
         location.ensure(repo, proposal.seed)
         changed = dict(proposal.changed)
@@ -194,8 +196,10 @@ def _history_location(
     return "outside" if users or (vault.data_dir / "history.git").is_dir() else "vault"
 
 
-def _project_choices(request: Request, new: Config) -> dict[str, object]:
-    unlinked = config.extended(new.links.unlinked, *map(places.tilde, request.left_out))
+def _project_choices(request: Request, new: Config, was_enabled: bool) -> dict[str, object]:
+    unlinked = config.extended(new.links.unlinked, *request.left_out)
+    if request.project and not was_enabled:  # After `unlink --all`, one project means one.
+        unlinked = config.extended(unlinked, *(places.tilde(Path(r)) for r in Records().links))
     if request.project:
         if not request.project.is_dir():
             raise MemsyncdError(f"{request.project} is not a folder. Give the project's path.")
@@ -206,7 +210,7 @@ def _project_choices(request: Request, new: Config) -> dict[str, object]:
                 f"{root} is excluded by `{glob}`. Remove that from links.exclude in "
                 f"{places.config_file()} first."
             )
-        if root not in request.left_out:
+        if places.tilde(root) not in request.left_out:
             unlinked = tuple(each for each in unlinked if each not in (places.tilde(root), who))
     if request.into is not None and names.safe_name(request.into) != request.into:
         raise MemsyncdError(

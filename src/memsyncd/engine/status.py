@@ -11,7 +11,7 @@ from memsyncd.fs import locks
 from memsyncd.hazards import model
 from memsyncd.hazards.model import Hazard
 from memsyncd.history.repo import Repo
-from memsyncd.state import State
+from memsyncd.links.records import Records
 from memsyncd.vault.root import Vault
 
 
@@ -25,15 +25,16 @@ def status() -> tuple[dict[str, Any], list[Hazard]]:
             if vault:
                 history = _history(Repo(open_vault(db, settings)))
             if vault and not config_error and (pid is None or until):
-                projects = _projects_now(vault, db)
+                projects = _projects_now(vault)
         except VaultError:
             pass  # It is among the hazards.
         hazards = model.recorded(db)
         checked_at, seen_by_daemon = db.get("last_scan"), db.get("daemon", {})
     if pid and seen_by_daemon.get("error") and not any(h.kind == "vault" for h in hazards):
         hazards.append(Hazard("vault", ".", f"The daemon reports: {seen_by_daemon['error']}"))
+    private = Records().private_folders(settings) if settings.links.private else set()
     for project in projects:
-        project["private"] = project["folder"] in settings.links.private
+        project["private"] = project["folder"] in private
     report = {
         "vault": str(vault.root) if vault else None,
         "daemon": {
@@ -65,12 +66,12 @@ def _history(repo: Repo) -> dict[str, Any]:
     }
 
 
-def _projects_now(vault: Vault, db: State) -> list[dict[str, object]]:
+def _projects_now(vault: Vault) -> list[dict[str, object]]:
     from memsyncd.links.plan import ORPHANED, WAITING
     from memsyncd.links.reconcile import Reconciler
 
     due = {"state": WAITING, "reason": "The next pass sees to it: run `memsyncd sync`."}
     return [
         step.as_json() | ({} if step.in_place or step.state == ORPHANED else due)
-        for step in Reconciler(vault, db).preview()
+        for step in Reconciler(vault).preview()
     ]

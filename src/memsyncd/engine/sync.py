@@ -15,6 +15,7 @@ from memsyncd.hazards.screen import SETTLED_NS, Progress, Rules, Screening
 from memsyncd.history import index_lock, location, message
 from memsyncd.history.draft import Draft
 from memsyncd.history.repo import Repo
+from memsyncd.links import exposure
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.links.records import Records
@@ -50,9 +51,10 @@ def link_projects(
 ) -> list[Step]:
     if session.config_error:  # The mistake may be in an exclusion.
         return []
-    steps = Reconciler(session.vault, session.state, requested).run(progress)
+    steps = Reconciler(session.vault, requested).run(progress)
     session.state.put("projects", [step.as_json() for step in steps])
-    model.record(session.state, "links", [hazard for step in steps for hazard in step.hazards])
+    hazards = [hazard for step in steps for hazard in step.hazards]
+    model.record(session.state, "links", hazards + exposure.hazards(session.vault))
     return steps
 
 

@@ -1,5 +1,6 @@
 """`memsyncd unlink`: exclude projects in config, and let the pass hand their memory back."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,9 @@ from memsyncd.claude import layout
 from memsyncd.desktop import service
 from memsyncd.engine import sync
 from memsyncd.engine.session import Session, working
-from memsyncd.errors import MemsyncdError
+from memsyncd.errors import GitError, MemsyncdError
+from memsyncd.fs.walk import within
+from memsyncd.hazards import model
 from memsyncd.history import location
 from memsyncd.history.repo import Repo
 from memsyncd.links import identity, names
@@ -33,41 +36,62 @@ def select(steps: Sequence[Step], typed: Sequence[str]) -> list[Step]:
     return list(chosen.values())
 
 
-def exclude(session: Session, chosen: Sequence[Step], everyone: Sequence[Step]) -> None:
+def exclusions(chosen: Sequence[Step], everyone: Sequence[Step]) -> list[str]:
     """By origin too, so that it stays out when moved, unless another clone is to stay linked."""
     roots = {step.project.root for step in chosen}
     staying = {s.project.identity for s in everyone if s.folder and s.project.root not in roots}
     origins = {s.project.identity for s in chosen if identity.is_origin(s.project.identity)}
-    more = [*sorted(map(places.tilde, roots)), *sorted(origins - staying)]
-    unlinked = config.extended(session.vault.config.links.unlinked, *more)
+    return [*sorted(map(places.tilde, roots)), *sorted(origins - staying)]
+
+
+def exclude(session: Session, chosen: Sequence[Step], everyone: Sequence[Step]) -> None:
+    unlinked = config.extended(session.vault.config.links.unlinked, *exclusions(chosen, everyone))
     session.configure({"links.unlinked": unlinked})
 
 
 def unlink(chosen: Sequence[Step], everyone: Sequence[Step]) -> list[Step]:
     roots = {step.project.root for step in chosen}
     with working() as session:
+        _require_whole(session, {step.folder for step in chosen if step.folder})
         exclude(session, chosen, everyone)
         return [step for step in sync.link_projects(session) if step.project.root in roots]
+
+
+def _require_whole(session: Session, folders: set[str]) -> None:
+    with contextlib.suppress(GitError):  # Broken history must not stand in the way of leaving.
+        sync.link_projects(session)
+        sync.save(session)
+    for hazard in model.recorded(session.state, ["notes"]):
+        if hazard.kind == "deletion" and any(within(path, folders) for path in hazard.paths):
+            raise MemsyncdError(
+                f"{hazard.message} Claude Code would not get them back. First: {hazard.commands}"
+            )
 
 
 def unlink_all() -> tuple[list[Step], list[str]]:
     """Return the projects, and remarks on what else was removed or left."""
     remarks = []
-    manager = service.manager()
-    if manager and manager.is_installed():
-        manager.uninstall()  # Before the lock is taken: the daemon commits as it stops.
-        remarks.append(f"The {manager.name} service is removed.")
     with working() as session:
+        _require_whole(session, sync.project_folders(session.vault))
         session.configure({"links.enabled": False})
         steps, vault = sync.link_projects(session), session.vault
         if not (repo := Repo(vault)).is_ours() and repo.exists():
             location.exclude_noise(repo, False)
         users = location.users_repository(vault.root)
         if users and not (vault.root / vault.config.folders.memory).exists():
-            location.hide_agent_folders(vault, users, False)
+            location.hide(vault, users, [])
         elif users and location.ignores(vault, users):
             remarks.append(
                 f"{places.tilde(users.checkout.top)} still ignores the vault's copy, so that your "
                 "next push does not publish it. The rule is in its .git/info/exclude."
             )
     return steps, remarks
+
+
+def remove_service() -> bool:
+    """Not under the lock: the daemon commits as it stops."""
+    manager = service.manager()
+    if manager is None or not manager.is_installed():
+        return False
+    manager.uninstall()
+    return True

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import dropwhile
 
 from memsyncd.errors import GitError
 from memsyncd.fs.noise import is_noise
 from memsyncd.history import log
 from memsyncd.history.repo import EXECUTABLE, FILE, Repo
+from memsyncd.store.kept import Kept
 
 KEPT_PREFIX = "kept:"
+MOVED = "moved"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,39 +30,43 @@ class Version:
 
 
 def versions_below(repo: Repo, top: str) -> dict[str, list[Version]]:
-    """Each note's versions, newest first. A kept copy of committed bytes is listed once."""
+    """Each note's versions, newest first."""
     found: dict[str, list[Version]] = {}
     committed = set()
+    is_note = (repo.vault.root / top).is_file()
     try:
-        commits = log.commits(repo, [top])
+        commits = log.commits(repo, [top], alike_percent=log.SURELY_RENAMED, follow=is_note)
     except GitError:  # With history damaged, the kept copies matter most.
         commits = []
     for depth, commit in enumerate(commits):
+        id, time = commit.revision[:10], commit.time
         for change in commit.changes:
+            path = top if is_note else change.path
+            if change.old_path and not is_note:
+                found.setdefault(change.old_path, []).append(Version(id, time, MOVED, None))
             if change.blob is None or change.mode in (FILE, EXECUTABLE):
                 read = partial(repo.read, change.path, change.blob) if change.blob else None
-                version = Version(
-                    commit.revision[:10],
-                    commit.time,
-                    commit.subject,
-                    read,
-                    change.mode == EXECUTABLE,
-                    depth,
-                )
-                found.setdefault(change.path, []).append(version)
-                committed.add((change.path, change.blob))
+                version = Version(id, time, commit.subject, read, change.mode == EXECUTABLE, depth)
+                found.setdefault(path, []).append(version)
+                committed.add((path, change.blob))
+
+    def is_committed(kept: Kept) -> bool:
+        return bool(committed) and (kept.path, repo.blob_id(kept.file.read_bytes())) in committed
+
     for copies in repo.vault.store.kept.below(top):
-        for kept in copies:
-            if is_noise(kept.path):
-                continue
-            if committed and (kept.path, repo.blob_id(kept.file.read_bytes())) in committed:
-                continue
-            # A displaced file is kept when it stops being current; its mtime says when it began.
-            when = (
-                min(kept.time, kept.file.stat().st_mtime) if kept.reason != "saved" else kept.time
-            )
-            version = Version(KEPT_PREFIX + kept.file.name, when, kept.reason, kept.file.read_bytes)
-            versions = found.setdefault(kept.path, [])
-            at = next((i for i, other in enumerate(versions) if other.time <= when), len(versions))
-            versions.insert(at, version)
+        if is_noise(path := copies[0].path):
+            continue
+        # Copies of committed bytes add nothing until a draft comes between: then they show
+        # that the draft was given up.
+        for kept in dropwhile(is_committed, reversed(copies)):
+            _insert(found.setdefault(path, []), kept)
     return found
+
+
+def _insert(versions: list[Version], kept: Kept) -> None:
+    # A displaced file is kept when it stops being current; its mtime says when it began.
+    time = kept.time if kept.reason == "saved" else min(kept.time, kept.file.stat().st_mtime)
+    at = next((at for at, other in enumerate(versions) if other.time <= time), len(versions))
+    versions.insert(
+        at, Version(KEPT_PREFIX + kept.file.name, time, kept.reason, kept.file.read_bytes)
+    )

@@ -30,7 +30,7 @@ def writing() -> Iterator[None]:
 
 @contextmanager
 def only_daemon() -> Iterator[None]:
-    with open(places.private(places.state_dir()) / "daemon.lock", "a") as file:
+    with open(places.private(places.data_dir()) / "daemon.lock", "a") as file:
         for _ in range(20):  # `daemon_pid` holds the lock for an instant.
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -63,7 +63,7 @@ def is_alive(pid: int, started_at: str | None = None) -> bool:
 
 def daemon_pid() -> int | None:
     try:
-        with open(places.state_dir() / "daemon.lock") as file:
+        with open(places.data_dir() / "daemon.lock") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:

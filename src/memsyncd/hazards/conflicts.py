@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 from memsyncd.errors import MemsyncdError
@@ -17,13 +16,12 @@ from memsyncd.hazards.model import ACCEPT, KEEP, MERGE, TAKE, Hazard
 from memsyncd.history import log
 from memsyncd.history.repo import Repo
 from memsyncd.store.apply import Change, digest
-from memsyncd.vault import header
+from memsyncd.vault.compare import WordPairs, are_alike, word_pairs
 from memsyncd.vault.merge import is_index, merge
 from memsyncd.vault.root import Vault
 
-BASES_TRIED = 10
+BASES_TRIED = 500
 NEIGHBOURS_READ = 8
-ALIKE = 0.5  # The share of its own words that a numbered copy has in common with the note.
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,17 +111,10 @@ def _grew_from_one_text(vault: Vault, pair: Pair) -> bool:
     # The service names a copy after it was written, so a copy never mentions its own name.
     if b"\0" in note or (own_title in pair.copy and own_title not in note):
         return False
-    template = _template_beside(vault, pair)
-    one, other = (_word_pairs(each) - template for each in (pair.copy, note))
-    return len(one & other) >= ALIKE * max(min(len(one), len(other)), 1)
+    return are_alike(pair.copy, note, _template_beside(vault, pair))
 
 
-def _word_pairs(note: bytes) -> set[tuple[bytes, bytes]]:
-    """Pairs, because single words would make any two English notes look alike."""
-    return set(pairwise([b"", *header.body(note).split()]))
-
-
-def _template_beside(vault: Vault, pair: Pair) -> set[tuple[bytes, bytes]]:
+def _template_beside(vault: Vault, pair: Pair) -> WordPairs:
     """What the folder's other notes also say, which shows no kinship between these two."""
     folder, name = posixpath.split(pair.note_path)
     others = [
@@ -134,7 +125,7 @@ def _template_beside(vault: Vault, pair: Pair) -> set[tuple[bytes, bytes]]:
     seen: Counter[tuple[bytes, bytes]] = Counter()
     for other in others[:NEIGHBOURS_READ]:
         if not walk.is_evicted(file := vault.root / folder / other):
-            seen.update(_word_pairs(walk.read(file) or b""))
+            seen.update(word_pairs(walk.read(file) or b""))
     return {words for words, count in seen.items() if count > 1}
 
 
@@ -156,9 +147,12 @@ def _base(repo: Repo, pair: Pair) -> bytes | None:
         other = Counter(version.splitlines())
         return ((lines - other) + (other - lines)).total()
 
-    versions = log.recent_versions(repo, pair.note_path, BASES_TRIED)
+    written = (repo.vault.root / pair.copy_path).stat().st_mtime
+    versions = log.versions_until(repo, pair.note_path, written, BASES_TRIED)
     older = [version for version in reversed(versions) if version not in (pair.note, pair.copy)]
-    return min(older, key=distance, default=None)
+    closest = min(older, key=distance, default=None)
+    is_past_the_search = len(versions) >= BASES_TRIED and [closest] == older[:1]
+    return None if is_past_the_search else closest
 
 
 def proof_of(pairs: Iterable[Pair]) -> str:
@@ -175,6 +169,8 @@ def hazard(repo: Repo, copy: Copy, pairs: list[Pair]) -> Hazard:
         state, choices = "The two are the same.", (KEEP, ACCEPT)
     elif all(merged(repo, pair) is not None for pair in pairs):
         state, choices = "Both are safe, and they merge cleanly.", (MERGE, *choices)
+        if any(pair.note and _base(repo, pair) is None for pair in pairs):
+            state = "Both are safe. With no common version, a merge keeps both sides' lines."
     else:
         state = "Both are safe, but they changed the same lines."
     return Hazard(

@@ -64,8 +64,8 @@ def _hazard(paths: list[str]) -> Hazard:
     return Hazard(
         "deletion",
         folder or ".",
-        f"{count} gone or empty in {folder or 'the vault'}. History still has everything, and "
-        "the deletion is not committed.",
+        f"{count} gone or empty in {folder or 'the vault'}. The deletion is not "
+        "committed, and history has their last versions.",
         (RESTORE, ACCEPT),
         proof=hashlib.sha256(ascii(paths).encode()).hexdigest(),
         paths=tuple(paths),

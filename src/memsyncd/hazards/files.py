@@ -59,8 +59,8 @@ def staged(path: str) -> Hazard:
     return Hazard(
         "staged",
         path,
-        f"You have staged {path} in git, so it is yours to commit. memsyncd takes it up again "
-        "once you commit or unstage it.",
+        f"{path} is staged in git, or has a git conflict, so it is yours to commit. memsyncd "
+        "takes it up again once you commit or unstage it.",
     )
 
 

@@ -33,7 +33,7 @@ class Hazard:
     @property
     def cause(self) -> str:
         """Stays the same while the user edits the held file, so they are told only once."""
-        return f"{self.kind}:{self.path}"
+        return f"{self.kind}:{self.paths[0] if self.kind == 'deletion' else self.path}"
 
     @property
     def commands(self) -> str:

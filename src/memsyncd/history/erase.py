@@ -3,23 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from memsyncd.fs.walk import within
-from memsyncd.history import index_lock, log
+from memsyncd.history import index_lock
 from memsyncd.history.draft import FORGET_SCRATCH_REF, SCRATCH_REF, quoted
+from memsyncd.history.lineage import Lineage
 from memsyncd.history.repo import AUTHOR_EMAIL, Repo
-
-
-def former_names(repo: Repo, paths: Collection[str]) -> set[str]:
-    """The names under which these files and folders were committed before they were moved."""
-    names = set(paths)
-    for commit in log.commits(repo, renames=True):
-        for change in commit.changes:
-            if change.old_path and within(change.path, names):
-                names.add(change.old_path)
-    # A name that another note has taken since is that note's.
-    return {
-        name for name in names if not within(name, paths) and not (repo.vault.root / name).exists()
-    }
 
 
 def touching(repo: Repo, paths: Collection[str], *revisions: str) -> list[str]:
@@ -34,25 +21,35 @@ def other_refs_with(repo: Repo, paths: Collection[str]) -> list[str]:
     return [ref for ref in refs if ref != ours and touching(repo, paths, "-1", ref)]
 
 
-def erase(repo: Repo, paths: Collection[str]) -> None:
+def reflog_only(repo: Repo) -> list[str]:
+    """The subjects of the user's commits that only the reflog holds. Erasing drops them."""
+    if not repo.tip().commit:
+        return []
+    logged = repo.run("rev-list", "--walk-reflogs", "HEAD")
+    args = ("log", "--no-show-signature", "--format=%ae %h %s", "--stdin", "--not", "--all")
+    lines = repo.run(*args, stdin=logged).decode(errors="replace").splitlines() if logged else []
+    return [line.partition(" ")[2] for line in lines if not line.startswith(AUTHOR_EMAIL)]
+
+
+def erase(repo: Repo, lineage: Lineage) -> None:
     tip = repo.tip()
     repo.require_idle(tip)
-    if tip.commit and (touched := set(touching(repo, paths, tip.commit))):
-        new = _rewrite(repo, tip.commit, paths, touched)
+    if not tip.commit:
+        return
+    if touched := lineage.touched.union(touching(repo, lineage.paths, tip.commit)):
+        new = _rewrite(repo, tip.commit, lineage, touched)
         with index_lock.locked_index(repo) as index:
-            args = ("rm", "-rfq", "--cached", "--ignore-unmatch", "--", *paths)
+            args = ("rm", "-rfq", "--cached", "--ignore-unmatch", "--", *lineage.paths)
             repo.run(*args, GIT_INDEX_FILE=str(index), GIT_LITERAL_PATHSPECS="1")
             index_lock.move_branch(repo, tip, new)
         index_lock.branch_moved(repo)
-    if tip.commit:
-        _drop_unreachable(repo, tip.ref)
+    _drop_unreachable(repo, tip.ref)
 
 
-def _rewrite(repo: Repo, head: str, paths: Collection[str], touched: set[str]) -> str:
+def _rewrite(repo: Repo, head: str, lineage: Lineage, touched: set[str]) -> str:
     layout = "%H%x00%P%x00%T%x00%an <%ae> %ad%x00%cn <%ce> %cd%x00%B"
     args = ("log", "--reverse", "--topo-order", "--date=raw", "--no-show-signature", "-z")
     fields = repo.run(*args, f"--format={layout}", head, "--").split(b"\0")[:-1]
-    removals = b"".join(b"D %s\n" % quoted(path) for path in paths)
     marks: dict[bytes, bytes] = {}
     stream = []
     for at in range(0, len(fields), 6):
@@ -62,6 +59,8 @@ def _rewrite(repo: Repo, head: str, paths: Collection[str], touched: set[str]) -
             continue  # Older commits keep their ids and signatures.
         if is_touched and AUTHOR_EMAIL.encode() in author:
             message = b"Update notes\n"  # Our messages name the notes.
+        names = lineage.names_in(commit.decode())
+        removals = b"".join(b"D %s\n" % quoted(path) for path in names)
         marks[commit] = b":%d" % (len(marks) + 1)
         stream += [
             b"reset %s\ncommit %s\nmark %s\n" % (SCRATCH_REF, SCRATCH_REF, marks[commit]),

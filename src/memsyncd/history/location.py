@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,11 +42,10 @@ def ignores(vault: Vault, users: UsersRepository) -> bool:
     return bool(git.ask(users.checkout.top, "check-ignore", "--no-index", str(probe)))
 
 
-def hide_agent_folders(vault: Vault, users: UsersRepository, hide: bool) -> None:
+def hide(vault: Vault, users: UsersRepository, paths: Iterable[str]) -> None:
     """Through `info/exclude`, which our own history does not read and which is never pushed."""
     below = vault.root.relative_to(users.checkout.top)
-    folders = [each for each in vault.config.folders.of_the_agent if hide]
-    patterns = [git.literal_pattern(str(below / folder)) for folder in folders]
+    patterns = [git.literal_pattern(str(below / path)) for path in paths]
     label = f"the agent's folders in vault {vault.config.vault.id}"
     git.set_excludes(users.checkout.common_dir, label, patterns)
 
@@ -77,9 +77,10 @@ def _create(repo: Repo, seed: Path | None) -> None:
         return git.finish(git.start(args, workshop, git.environment({})), ok=ok)
 
     run("init", "--quiet", "--template=", "--initial-branch=main")
-    # The user's global rules for source code must not rewrite their notes.
+    # The user's global rules for source code must not rewrite or hide their notes.
     run("config", "core.autocrlf", "false")
     run("config", "core.attributesFile", os.devnull)
+    run("config", "core.excludesFile", os.devnull)
     git_dir = workshop / ".git"
     (git_dir / "memsyncd").mkdir()
     (git_dir / "memsyncd/created").touch()

@@ -1,13 +1,16 @@
 """Reads history back: commits, and the versions of each note."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from memsyncd import git
+from memsyncd.history.filters import Filters
 from memsyncd.history.repo import FILE, Repo
 
-_ACTIONS = {"A": "add", "D": "remove", "R": "rename"}
+SURELY_RENAMED = 90
+_ACTIONS = {"A": "add", "C": "add", "D": "remove", "R": "rename"}
 
 
 class FileChange(NamedTuple):
@@ -16,6 +19,7 @@ class FileChange(NamedTuple):
     blob: str | None  # None once removed.
     mode: str = FILE
     old_path: str | None = None
+    old_blob: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +36,20 @@ def commits(
     *,
     since: float | None = None,
     limit: int | None = None,
-    renames: bool = False,
+    alike_percent: int | None = None,
     follow: bool = False,
 ) -> list[Commit]:
-    """The commits that touch these files or folders, newest first."""
+    """The commits that touch these files or folders, newest first.
+
+    With `alike_percent`, a removed and an added file that much alike are one rename.
+    """
     head = repo.tip().commit
     if head is None:
         return []
     args = ["log", "--format=%H %ct %s", "-z", "--raw", "--root", "--no-abbrev", "--no-color"]
     args += ["--no-show-signature", "--first-parent", "--diff-merges=first-parent"]
-    args += ["-M" if renames else "--no-renames", "--follow" if follow else "--no-follow"]
+    args += [f"-M{alike_percent}%" if alike_percent else "--no-renames"]
+    args += ["--follow" if follow else "--no-follow"]
     args += [f"--max-age={max(int(since), 0)}"] if since is not None else []
     args += [f"--max-count={limit}"] if limit else []
     output = repo.run(*args, head, "--", *filter(None, paths), GIT_LITERAL_PATHSPECS="1")
@@ -52,19 +60,33 @@ def commits(
             revision, time, subject = field.lstrip("\n").split(" ", 2)
             found.append(Commit(revision, int(time), subject, []))
             continue
-        _, mode, _, blob, status = field.split()
+        _, mode, old_blob, blob, status = field.split()
         old_path = next(fields) if status[0] in "RC" else None
-        action = _ACTIONS.get(status[0], "add" if status[0] == "C" else "update")
-        change = FileChange(action, next(fields), None if status == "D" else blob, mode, old_path)
-        found[-1].changes.append(change if action == "rename" else change._replace(old_path=None))
+        action = _ACTIONS.get(status[0], "update")
+        found[-1].changes.append(
+            FileChange(
+                action,
+                next(fields),
+                None if action == "remove" else blob,
+                mode,
+                old_path if action == "rename" else None,
+                None if action == "add" else old_blob,
+            )
+        )
     return found
 
 
-def patch(repo: Repo, revision: str, paths: Sequence[str]) -> bytes:
-    args = ("-c", "core.quotePath=false", "show", "--format=", "--no-color", "--no-ext-diff", "-M")
-    return repo.run(*args, "--first-parent", revision, "--", *paths, GIT_LITERAL_PATHSPECS="1")
-
-
-def recent_versions(repo: Repo, path: str, limit: int) -> list[bytes]:
-    changes = (change for commit in commits(repo, [path], limit=limit) for change in commit.changes)
-    return [repo.read(path, each.blob) for each in changes if each.blob and each.path == path]
+def versions_until(repo: Repo, path: str, time: float, limit: int) -> list[bytes]:
+    """What was committed of one note up to that time, newest first."""
+    blobs = [
+        change.blob
+        for commit in commits(repo, [path], limit=limit)
+        for change in commit.changes
+        if change.blob and change.path == path and commit.time <= time
+    ]
+    if Filters(repo, [path]).apply_to(path, b"\r\n"):
+        return [repo.read(path, blob) for blob in blobs]
+    batch = io.BytesIO(
+        repo.run("cat-file", "--batch", stdin="".join(f"{b}\n" for b in blobs).encode())
+    )
+    return [batch.read(int(batch.readline().split()[2]) + 1)[:-1] for _ in blobs]

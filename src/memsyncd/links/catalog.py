@@ -86,15 +86,11 @@ class Catalog:
         if old is None or old.note is None:
             old = entries.get(folder) or Entry(folder, None, [])
         identities = list(old.identities)
-        changes = []
         if claim and identity not in identities:
             identities.append(identity)
-            for other in entries.values():  # One identity has one folder.
-                if other is not old and identity in other.identities:
-                    other.identities.remove(identity)
-                    changes += self._note_changes(other, other) if other.note else []
+            self.give_up(identity)  # One identity has one folder.
         new = Entry(folder, self._note_path(folder, old), identities)
-        changes += self._note_changes(old, new)
+        changes = self._note_changes(old, new)
         if not self.is_marked(folder):
             marker = os.fsencode(identities[0] if identities else identity) + b"\n"
             changes.append(Change(f"{folder}/{PROJECT_MARKER}", None, marker))
@@ -102,6 +98,12 @@ class Catalog:
         entries.pop(old.folder, None)
         entries[folder] = new
         self._contents.taken.add(fold(posixpath.basename(folder)))
+
+    def give_up(self, identity: str) -> None:
+        for entry in self._contents.entries.values():
+            if identity in entry.identities:
+                entry.identities.remove(identity)
+                self._vault.store.apply(self._note_changes(entry, entry) if entry.note else [])
 
     def _note_path(self, folder: str, old: Entry) -> str:
         """Beside the folder and of the same name, where that is possible."""

@@ -101,7 +101,7 @@ class Connection:
         link = copy.deepcopy(before) or Link(str(project.root), project.key, project.identity)
         if not (before and before.active):
             link.own_symlink = not project.symlinks
-            link.settled = False
+            link.settled = link.made_settings_file = link.made_settings_folder = False
             # After an unlink either side may have lost a note, and a note outlives its deletion.
             link.copied = {
                 source: {p: d for p, d in base.items() if (self._target / p).exists()}
@@ -109,9 +109,14 @@ class Connection:
             }
         if not self._is_same_folder():
             link.copied, link.former_targets = {}, []
+        if before and before.target != str(self._target) and str(self._target) in before.copied:
+            # Back to a folder that it once left: what that held then is the base.
+            left_with = before.copied[str(self._target)].items()
+            link.copied[before.target] = {p: d for p, d in left_with if (self._target / p).exists()}
         if self._is_same_folder() or self._takes_notes_along():
             link.former_targets = [*link.former_targets, link.target]
         link.former_targets = [t for t in link.former_targets if t != str(self._target)]
+        link.aliases = sorted({*link.aliases, project.identity})
         link.key, link.identity, link.active = project.key, project.identity, True
         link.vault, link.folder, link.target = vault_id, self._folder, str(self._target)
         link.shares_key |= bool(project.siblings) and project.setting_covers_key

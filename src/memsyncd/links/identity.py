@@ -9,14 +9,12 @@ from urllib.parse import unquote
 
 from memsyncd import git, places
 from memsyncd.config import as_path
+from memsyncd.links.records import Origins
 
 HOME = "~"
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:.*@)?([^/:]+|\[.*\])(?::\d*)?/(.*)", re.I)
 _SCP = re.compile(r"(?:[^/]*@)?([^/:]+):(.*)")
 _SAME_HOST = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
-
-Origins = dict[str, tuple[int, str]]
-"""A cache: a root's identity, and the time of the git config that it was read from."""
 
 
 def normalise_origin(url: str) -> str | None:
@@ -31,6 +29,7 @@ def normalise_origin(url: str) -> str | None:
 def identity_of(root: Path, origins: Origins) -> str:
     checkout = git.checkout_around(root)
     if root == places.home() or checkout is None or checkout.top != root:
+        origins[str(root)] = 0, path_identity(root)
         return path_identity(root)
     try:
         stamp = (checkout.common_dir / "config").stat().st_mtime_ns
@@ -67,7 +66,8 @@ def first_match(globs: Iterable[str], root: Path, identity: str) -> str | None:
         parts = identity.split("/")
         subjects += ["/".join(parts[a:b]) for a in (0, 1) for b in range(a + 1, len(parts) + 1)]
     subjects = [subject.casefold() for subject in subjects]
-    for glob in globs:
+    for typed in globs:
+        glob = re.sub(r"^\$(HOME|\{HOME\})", HOME, typed)
         spellings = {str(as_path(glob)), normalise_origin(glob) or glob.removesuffix(".git")}
         if glob.startswith((HOME, "/")):
             spellings.add(os.path.realpath(as_path(glob)))
@@ -76,5 +76,5 @@ def first_match(globs: Iterable[str], root: Path, identity: str) -> str | None:
         for spelling in map(str.casefold, spellings):
             # A folder may really be called `client [old]`.
             if spelling in subjects or fnmatch.filter(subjects, spelling):
-                return glob
+                return typed
     return None

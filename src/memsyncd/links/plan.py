@@ -88,6 +88,10 @@ class Planner:
 
     def plan(self, projects: Sequence[Project]) -> list[Step]:
         self._projects = {project.root: project for project in projects}
+        requested = self._policy.requested
+        self._into_by_identity = {
+            p.identity: requested[p.root] for p in projects if p.root in requested
+        }
         steps = []
         for project in projects:
             link = self._link_of(project)
@@ -116,27 +120,31 @@ class Planner:
     def _owner_of(self, pointer: Path) -> Link | None:
         return self._by_target.get(pointer) or self._by_target.get(Path(os.path.realpath(pointer)))
 
-    def _exclusion(self, project: Project) -> str | None:
+    def _exclusion(self, project: Project, link: Link | None = None) -> str | None:
         if not self._settings.enabled:
             return "`memsyncd unlink --all` was run. `memsyncd link` links it again."
         if glob := identity.first_match(self._settings.exclude, project.root, project.identity):
             return f"It matches `{glob}` in links.exclude."
-        if {places.tilde(project.root), project.identity} & set(self._settings.unlinked):
+        known_as = {places.tilde(project.root), project.identity}
+        if link and project.root not in self._policy.requested:  # It may have moved since.
+            known_as.add(link.identity)
+        if known_as & set(self._settings.unlinked):
             return f"It was left out. `{_link_command(project)}` links it."
         return None
 
     def _decide(self, project: Project, link: Link | None) -> Step | None:
         active = link is not None and link.active
         asked = project.root in self._policy.requested
+        into = self._into_by_identity.get(project.identity)  # Its clones go along.
         if link and active and not self._still_belongs(project, link):
-            into = self._policy.requested.get(project.root)
-            if not into and self._catalog.folder_of(project.identity) != link.folder:
+            is_listed = self._catalog.folder_of(project.identity) == link.folder
+            if not into and (not is_listed or self._was_moved_away(project, link)):
                 why = f"It is not the project that {link.folder} belongs to."
                 return Step(project, WAITING, Action.DISOWN, link=link, reason=why)
-        if reason := self._exclusion(project):
+        if reason := self._exclusion(project, link):
             if active:
                 return Step(project, EXCLUDED, Action.RELEASE, link=link, reason=reason)
-            shown = project.notes or link or asked
+            shown = project.notes or (link and project.exists) or asked
             return Step(project, EXCLUDED, link=link, reason=reason) if shown else None
         if project.inherited:
             to, file = project.inherited
@@ -157,10 +165,14 @@ class Planner:
         is_new = not adopted and not (link and self._is_current(link) and known)
         if is_new and not asked and (step := self._awaiting_approval(project, link)):
             return step
-        into = self._policy.requested.get(project.root)
         folder = self._into(into) if into else known or self._new_folder(project)
         self._chosen.setdefault(project.identity, folder)
-        renamed = bool(link and known and not adopted and not into and self._was_renamed(link))
+        renamed = bool(
+            link
+            and not (adopted or into)
+            and self._has_a_folder_here(project, link)
+            and known != link.folder
+        )
         state, reason = _outlook(project, folder)
         return Step(project, state, Action.CONNECT, folder, link, reason, (), renamed, bool(into))
 
@@ -176,11 +188,24 @@ class Planner:
         return blocked(project, reason, link, hazard)
 
     def _known_folder(self, project: Project, link: Link | None) -> str | None:
-        if link and self._is_current(link):
+        if link and self._has_a_folder_here(project, link):
             return self._follow_rename(link)
         return self._chosen.get(project.identity) or self._catalog.folder_of(project.identity)
 
+    def _has_a_folder_here(self, project: Project, link: Link) -> bool:
+        is_its_own = link.active or link.identity == project.identity
+        return is_its_own and link.vault == self._vault.config.vault.id
+
+    def _was_moved_away(self, project: Project, link: Link) -> bool:
+        """Another folder has turned up with this one's setting, and this one has none."""
+        if project.setting or project.problem or identity.is_origin(link.identity):
+            return False
+        strangers = (p for p in self._projects.values() if str(p.root) not in self._links)
+        return project.exists and any(str(other.setting) == link.target for other in strangers)
+
     def _still_belongs(self, project: Project, link: Link) -> bool:
+        if self._was_moved_away(project, link):
+            return False
         if project.identity == link.identity or not project.exists:
             return True
         if not project.setting and not project.problem:
@@ -191,10 +216,9 @@ class Planner:
         # It came with another's setting. That is a move unless the other is still there.
         donor = project.setting and self._owner_of(project.setting)
         other = self._projects.get(Path(donor.root)) if donor else None
-        return other is None or not other.exists
-
-    def _was_renamed(self, link: Link) -> bool:
-        return self._is_current(link) and self._follow_rename(link) != link.folder
+        if donor and other and donor.active and other.exists:
+            return self._was_moved_away(other, donor)
+        return True
 
     def _follow_rename(self, link: Link) -> str:
         if self._catalog.is_marked(link.folder):
@@ -217,13 +241,16 @@ class Planner:
                     f"Claude Code keeps its notes in one folder with those of {sibling.root}, "
                     f"which is excluded. `{_link_command(project)}` links it all the same."
                 )
-        if not self._policy.is_carried or self._policy.approves_all:
-            return None
-        # A deleted project no longer shows whose it was.
-        owner = identity.owner_of(project.identity) if project.exists else project.identity
+        owner = identity.owner_of(project.identity) if project.origin_is_known else project.identity
+        rules = (*self._settings.exclude, *self._settings.unlinked)
         if owner is None or owner in self._settings.approved_owners:
             return None
-        reason = f"This vault leaves the machine, and you have not approved {owner} for it."
+        if not project.origin_is_known and any(map(identity.is_origin, rules)):
+            reason = "Its folder is gone, so there is no telling whether its origin is excluded."
+        elif self._policy.is_carried and not self._policy.approves_all:
+            reason = f"This vault leaves the machine, and you have not approved {owner} for it."
+        else:
+            return None
         if project.exists:
             reason += f" `{_link_command(project)}` says yes."
         message = f"{places.tilde(project.root)} waits to be linked. {reason}"

@@ -9,67 +9,60 @@ from memsyncd.claude import layout
 from memsyncd.errors import MemsyncdError, explain
 from memsyncd.hazards.model import Hazard
 from memsyncd.hazards.screen import Progress
-from memsyncd.history import location
-from memsyncd.links import plan, survey
+from memsyncd.links import exposure, plan, survey
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.connect import Connection, Context
 from memsyncd.links.plan import Action, Step
 from memsyncd.links.records import Records
-from memsyncd.links.release import release
-from memsyncd.state import State
+from memsyncd.links.release import disown, release
 from memsyncd.vault.root import Vault
-
-
-def carriers(vault: Vault) -> list[str]:
-    """What takes the agent's notes off this machine."""
-    found = [vault.provider] if vault.provider else []
-    users = location.users_repository(vault.root)
-    if users and not location.ignores(vault, users):
-        found.append(f"your git repository at {places.tilde(users.checkout.top)}")
-    return found
 
 
 class Reconciler:
     def __init__(
         self,
         vault: Vault,
-        state: State | None,
         requested: Mapping[Path, str | None] | None = None,
         *,
         approves_all: bool = False,
         is_carried: bool | None = None,
     ) -> None:
-        self._state, self._requested = state, requested or {}
-        is_carried = bool(carriers(vault)) if is_carried is None else is_carried
+        self._requested = requested or {}
+        is_carried = exposure.is_carried(vault) if is_carried is None else is_carried
         config_dirs = layout.config_dirs(vault.config.links.claude_dirs)
         self.context = Context(vault, Records(), Catalog(vault), config_dirs, is_carried)
         self._policy = plan.Policy(is_carried, self._requested, approves_all)
         self._steps = self._plan()
 
     def _plan(self) -> list[Step]:
-        context, state = self.context, self._state
-        origins = state.get("origins", {}) if state else {}
-        links = context.records.links
-        projects = survey.survey(context.config_dirs, links.values(), self._requested, origins)
-        if state:
-            state.put("origins", origins)
-        return plan.Planner(context.vault, links, context.catalog, self._policy).plan(projects)
+        context, records = self.context, self.context.records
+        projects = survey.survey(
+            context.config_dirs, records.links.values(), self._requested, records.origins
+        )
+        return plan.Planner(context.vault, records.links, context.catalog, self._policy).plan(
+            projects
+        )
 
     def preview(self) -> list[Step]:
         return _visible([self._attempt(step, act=False) for step in self._steps])
 
     def run(self, progress: Progress | None = None) -> list[Step]:
-        if disowned := [step for step in self._steps if step.action is Action.DISOWN]:
-            for step in disowned:
-                self._attempt(step, act=True)
+        self.context.records.save_origins()
+        done = self._carry_out(progress)
+        if any(step.action is Action.DISOWN for step in done):
             self._steps = self._plan()
+            done = self._carry_out(progress)
+        exposure.follow_folders(self.context.vault, self.context.records)
+        return _visible(done)
+
+    def _carry_out(self, progress: Progress | None) -> list[Step]:
         done: list[Step] = []
         # Orphans first: one may leave a symlink where a new project needs its own.
         for step in sorted(self._steps, key=lambda step: step.project.exists):
             if progress:
                 progress("Linking projects", len(done), len(self._steps))
             done.append(self._attempt(step, act=True))
-        return _visible(done)
+        return done
 
     def _attempt(self, step: Step, act: bool) -> Step:
         try:
@@ -80,7 +73,7 @@ class Reconciler:
             if step.action is not Action.NONE and not act:
                 return replace(step, in_place=False)
             if step.action is not Action.NONE:
-                release(self.context, step, hand_back=step.action is Action.RELEASE)
+                (release if step.action is Action.RELEASE else disown)(self.context, step)
         except (MemsyncdError, OSError) as error:
             failed = plan.blocked(step.project, explain(error), step.link)
             if step.action is Action.RELEASE:

@@ -4,10 +4,13 @@ import json
 from dataclasses import asdict, dataclass, field
 
 from memsyncd import places
+from memsyncd.config import Config
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import atomic
 
 FORMAT_VERSION = 1
+Origins = dict[str, tuple[int, str]]
+"""Each root's identity, with the time of the git config that it was read from."""
 
 
 @dataclass(slots=True)
@@ -19,6 +22,7 @@ class Link:
     folder: str = ""  # Relative to the vault.
     target: str = ""  # The same folder as the absolute path that Claude Code was given.
     marker: str = ""  # What the folder's marker file says, by which a rename is followed.
+    aliases: list[str] = field(default_factory=list)  # Every identity that it has had.
     active: bool = True  # False after `unlink`: `copied` then serves as the base of a later link.
     settled: bool = False  # No session from before the link was still running.
     shares_key: bool = False
@@ -39,19 +43,32 @@ class Records:
     def __init__(self) -> None:
         self._file = places.data_dir() / "links.json"
         self.links: dict[str, Link] = {}
+        # Not in the database: once a project is deleted, only this shows that it is excluded.
+        self.origins: Origins = {}
         try:
             stored = json.loads(self._file.read_bytes())
             if stored["version"] > FORMAT_VERSION:
                 raise MemsyncdError(f"{self._file} is from a newer memsyncd. Upgrade memsyncd.")
             self.links = {each["root"]: Link(**each) for each in stored["links"]}
+            self.origins = {root: (time, who) for root, (time, who) in stored["origins"].items()}
         except FileNotFoundError:
             pass
         except (ValueError, KeyError, TypeError) as error:
             raise MemsyncdError(
                 f"{self._file} is damaged ({error}). No note is affected. Delete it and run "
-                "`memsyncd link`, which adopts the links that are there."
+                "`memsyncd link`, which adopts the links that are there as if they were your own."
             ) from None
         self._saved = {root: asdict(link) for root, link in self.links.items()}
+        self._saved_origins = dict(self.origins)
+
+    def save_origins(self) -> None:
+        if self.origins != self._saved_origins:
+            self._saved_origins = dict(self.origins)
+            self._write()
+
+    def private_folders(self, settings: Config) -> set[str]:
+        in_vault = (link for link in self.links.values() if link.vault == settings.vault.id)
+        return {link.folder for link in in_vault if set(link.aliases) & set(settings.links.private)}
 
     def put(self, link: Link) -> None:
         self.links[link.root] = link
@@ -68,5 +85,9 @@ class Records:
 
     def _write(self) -> None:
         places.private(self._file.parent)
-        stored = {"version": FORMAT_VERSION, "links": list(self._saved.values())}
+        stored = {
+            "version": FORMAT_VERSION,
+            "links": list(self._saved.values()),
+            "origins": self.origins,
+        }
         atomic.replace(self._file, json.dumps(stored).encode())

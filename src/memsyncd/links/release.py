@@ -25,13 +25,19 @@ def release(context: Context, step: Step, *, hand_back: bool = True) -> None:
             slot.unlink()
         if hand_back and project.exists:
             _hand_back(context, link, notes, slot)
+    # `own_setting` stays set: a moved or copied folder may yet turn up with that setting.
     if link.own_setting and (project.setting is None or leads_to(project.setting, link)):
         setting.remove(store, link)
-        link.own_setting = link.made_settings_file = link.made_settings_folder = False
     link.active = False
     context.records.put(link)
-    if not hand_back:
-        context.records.drop(link.root)
+
+
+def disown(context: Context, step: Step) -> None:
+    assert step.link
+    release(context, step, hand_back=False)
+    if step.link.identity == step.project.identity:  # The path is another project's now.
+        context.catalog.give_up(step.link.identity)
+    context.records.drop(step.link.root)
 
 
 def _current_folder(context: Context, link: Link) -> Path:

@@ -9,8 +9,8 @@ from memsyncd.claude import layout, sessions, settings
 from memsyncd.claude.layout import Home
 from memsyncd.errors import explain
 from memsyncd.fs import walk
-from memsyncd.links.identity import Origins, identity_of, path_identity
-from memsyncd.links.records import Link
+from memsyncd.links.identity import identity_of, path_identity
+from memsyncd.links.records import Link, Origins
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,7 @@ class Project:
     key: str
     identity: str
     exists: bool
+    origin_is_known: bool  # False if it was deleted before memsyncd ever saw it.
     running: bool
     slots: tuple[Path, ...]  # The client's own memory folder, in each of its config folders.
     symlinks: tuple[Path, ...]  # Where those that are symlinks lead.
@@ -53,6 +54,9 @@ def survey(
     started_in = {Path(each) for folder in config_dirs for each in sessions.past_folders(folder)}
     homes = {home.root: home for home in map(layout.home_of, {*started_in, *linked, *also})}
     present = {root: home for root, home in homes.items() if _exists(root)}
+    for root, link in linked.items():
+        if root not in present and _exists(root):  # A folder above it has become a repository.
+            present[root] = Home(root, link.key, True)
     missing = {
         root: Home(root, link.key, True) for root, link in linked.items() if root not in present
     }
@@ -74,7 +78,8 @@ def survey(
         root, exists = home.root, home.root in present
         everywhere = [layout.memory_dir(folder, home.key) for folder in config_dirs]
         slots = tuple([slot for slot in everywhere if os.path.isdir(slot.parent)] or everywhere[:1])
-        identity = linked[root].identity if root in linked else path_identity(root)
+        last_seen = linked[root].identity if root in linked else origins.get(str(root), (0, ""))[1]
+        identity = last_seen or path_identity(root)
         setting = inherited = problem = None
         try:
             identity = identity_of(root, origins) if exists else identity
@@ -88,6 +93,7 @@ def survey(
             home.key,
             identity,
             exists,
+            exists or bool(last_seen),
             root in live,
             slots,
             tuple(slot.parent / os.readlink(slot) for slot in slots if os.path.islink(slot)),

@@ -34,22 +34,29 @@ _TOKENS = {
     "a SendGrid key": rb"SG\.(?P<body>[\w-]{22}\.[\w-]{43})",
     "an age key": rb"AGE-SECRET-KEY-1(?P<body>[A-Z0-9]{58})",
 }
-_RULES = [(kind, re.compile(pattern)) for kind, pattern in _TOKENS.items()]
+_RULES = [
+    (kind, re.compile(pattern.replace(b"_(?P", rb"\\?_(?P")))  # Markdown may escape the `_`.
+    for kind, pattern in _TOKENS.items()
+]
 _AWS_SECRET = re.compile(
-    rb"(?i)secret[_ -]?access[_ -]?key\W{1,8}(?P<body>[A-Za-z0-9+/]{40})(?![A-Za-z0-9+/])"
+    rb"(?i)(?:secret[_ -]?access|aws[_ -]?secret)[_ -]?key\W{1,8}"
+    rb"(?P<body>[A-Za-z0-9+/]{40})(?![A-Za-z0-9+/])"
 )
 _PRIVATE_KEY = re.compile(
     rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     rb"(?P<body>(?:[^-]|-(?!----)){0,16000}+)"
 )
 _KEY_MATERIAL = re.compile(rb"[A-Za-z0-9+/]{40,}")
-_URL_PASSWORD = re.compile(rb"://(?P<user>[^\s:/@]{0,100}+):(?P<body>[^\s/]{1,200})@[\w\[]")
+_URL_PASSWORD = re.compile(
+    rb"://(?P<user>[^\s:/@]{0,100}+):(?P<body>(?!\d+/)[^\s]{1,200}?)@(?=[\w\[][^\s/@]*+(?!@))"
+)
 _SAMPLE = re.compile(
     rb"(?i)example|sample|dummy|placeholder|redacted|your[_-]?(api|key|token|secret)"
     rb"|x{6}|0{8}|(.)\2{7}"
 )
 _SAMPLE_PASSWORD = re.compile(
-    rb"(?i)[<{\[$%].*|.*[<>{}*`\"'|\\].*|.*(\.\.\.|\xe2\x80\xa6).*|x+|(?-i:[A-Z_]+)|[\x80-\xff]+"
+    rb"(?i)[\[(].*[])]|\$\(.*|%\w+%|%\(?\w*\)?s|.*(<.*>|\{.*\}|[`\"'|\\]|://|\.\.\.|\xe2\x80\xa6).*"
+    rb"|[x*#]+|.*\*\*\*.*|[\x80-\xff]+|\$(?-i:[A-Z_\d]+|[a-zA-Z_]+)|(?-i:[A-Z_]*(_|PASS|TOKEN|KEY|SECRET)[A-Z_]*)"
     rb"|(my|your|the|some|db|user|app|root|admin|super|strong|secure|test|dev|new|top)?[_-]?"
     rb"(p(a|@|%40)ss(w[o0]r?d)?|pwd?|p|secret|token|(api|access)[_-]?(key|token)|key|pat|auth"
     rb"|change[_-]?(me|it)|root|admin|guest|test|postgres|mysql|redis|bar|foo|x-oauth-basic)?"
@@ -110,7 +117,7 @@ def _spans(data: bytes) -> Iterator[tuple[int, int, str]]:
             start = match.start() - (kind == "a Stripe key")  # `sk_live_` or `rk_live_`.
             if _starts_a_word(data, start) and _looks_real(match["body"]):
                 yield *match.span("body"), kind
-    if b"ccess" in data or b"CCESS" in data:
+    if b"ecret" in data or b"ECRET" in data:
         for match in _AWS_SECRET.finditer(data):
             if _looks_real(match["body"]):
                 yield *match.span("body"), "an AWS secret key"
@@ -125,9 +132,9 @@ def _spans(data: bytes) -> Iterator[tuple[int, int, str]]:
 
 def _starts_a_word(data: bytes, start: int) -> bool:
     """A token's prefix also turns up by chance inside base64 and longer words."""
-    if data[max(start - 2, 0) : start] in (b"\\n", b"\\t"):
-        return True
     before = data[max(start - 40, 0) : start]
+    if re.search(rb"(\\[nt]|%[0-9A-Fa-f]{2}|\[[\d;]*m)\Z", before):  # An escape or a colour code.
+        return True
     return not (before[-1:].isalnum() or re.fullmatch(rb"[A-Za-z0-9+/]{40}", before))
 
 
@@ -145,4 +152,4 @@ def _is_password(user: bytes, password: bytes) -> bool:
     if password == user or _SAMPLE_PASSWORD.fullmatch(password) or _SAMPLE.search(password):
         return False
     # `https://host:8080?to=a@b.c` has a port and a query, not a password.
-    return not re.match(rb"\d+[?#,;)\]]", password)
+    return not re.match(rb"\d+([?#].*=|[,;)\]])", password)

@@ -1,0 +1,49 @@
+"""What can take the agent's notes off this machine."""
+
+from memsyncd import places
+from memsyncd.fs.walk import within
+from memsyncd.hazards.model import ACCEPT, Hazard
+from memsyncd.history import location
+from memsyncd.links.records import Records
+from memsyncd.vault.root import Vault
+
+REMOTE_GRANT = "remote"
+
+
+def carriers(vault: Vault) -> list[str]:
+    found = [vault.provider] if vault.provider else []
+    users = location.users_repository(vault.root)
+    if users and not location.ignores(vault, users):
+        found.append(f"your git repository at {places.tilde(users.checkout.top)}")
+    return found
+
+
+def is_carried(vault: Vault) -> bool:
+    return bool(carriers(vault))
+
+
+def agent_paths(vault: Vault, records: Records) -> list[str]:
+    """The agent's folders, and each project that the user has moved out of them."""
+    usual = vault.config.folders.of_the_agent
+    moved = sorted(f for f in records.folders(vault.config.vault.id) if not within(f, usual))
+    return [*usual, *(path for folder in moved for path in (folder, f"{folder}.md"))]
+
+
+def follow_folders(vault: Vault, records: Records) -> None:
+    """A repository that ignores the agent's folders must also ignore one that has moved."""
+    users = location.users_repository(vault.root)
+    if users and vault.config.links.enabled and location.ignores(vault, users):
+        location.hide(vault, users, agent_paths(vault, records))
+
+
+def hazards(vault: Vault) -> list[Hazard]:
+    if vault.config.history.location != "vault" or REMOTE_GRANT in vault.config.hazards.accepted:
+        return []
+    users = location.users_repository(vault.root)
+    if not users or not users.has_remote:
+        return []
+    message = (
+        "The vault's repository now has a remote, so your next push publishes all of Claude's "
+        "memory with its history. Remove the remote, or accept that."
+    )
+    return [Hazard("remote", ".", message, (ACCEPT,), grants=(REMOTE_GRANT,))]
