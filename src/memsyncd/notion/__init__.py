@@ -1,0 +1,1 @@
+"""Notion pages, read and turned into vault notes."""

@@ -1,0 +1,230 @@
+"""The one module that talks to Notion. It only ever reads."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, Self
+
+import httpx
+from notion_client import Client
+from notion_client.errors import HTTPResponseError, InvalidPathParameterError, RequestTimeoutError
+
+from memsyncd.errors import ConfigError
+from memsyncd.notion import downloads
+from memsyncd.notion.failures import (
+    Faulty,
+    NotShared,
+    PageError,
+    Rejected,
+    Unauthorized,
+    Unreachable,
+)
+from memsyncd.notion.gaps import GapFiller
+from memsyncd.notion.ids import plain_id
+from memsyncd.notion.pacing import Pacer, Transient, network_fault, raise_if_transient, with_retries
+from memsyncd.notion.signed import LOOPBACK_HOSTS, file_name_in
+
+__all__ = ["Json", "NotShared", "Notion", "PageError", "Unauthorized", "Unreachable", "parent_in"]
+
+Json = dict[str, Any]
+
+API_VERSION = "2026-03-11"
+PAGE_SIZE = 100
+MAX_RESTARTS = 3
+MAX_RELATION_REQUESTS = 100
+PARENT_KINDS = ("page", "block", "database", "data_source")
+
+_MALFORMED = "the reply is malformed"
+
+
+def parent_in(obj: Json) -> tuple[str, str] | None:
+    """The kind and id of what holds a page, block, database or data source."""
+    parent = obj.get("parent") or {}
+    key = str(parent.get("type"))
+    kind = key.removesuffix("_id")
+    return (kind, plain_id(parent[key])) if kind in PARENT_KINDS and parent.get(key) else None
+
+
+def _base_url() -> httpx.URL:
+    try:
+        url = httpx.URL(os.environ.get("MEMSYNCD_NOTION_URL") or "https://api.notion.com")
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.host and url.scheme in (("https", "http") if url.host in LOOPBACK_HOSTS else ("https",)):
+        return url
+    raise ConfigError(
+        "MEMSYNCD_NOTION_URL must be an https URL, or an http URL on loopback, because the "
+        "token is sent there. Correct it or unset it."
+    )
+
+
+class Notion:
+    def __init__(self, token: str) -> None:
+        if not re.fullmatch(r"[!-~]+", token):  # The HTTP library would quote it in its error.
+            raise Unauthorized
+        self.listing_was_partial = False
+        self._url = _base_url()
+        is_remote = self._url.host not in LOOPBACK_HOSTS
+        self._pacer = Pacer() if is_remote else None
+        self._first_delay = 1.0 if is_remote else 0.005
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each URL, signed or not.
+        self._client = Client(
+            client=httpx.Client(trust_env=is_remote),
+            auth=token,
+            base_url=str(self._url).rstrip("/").removesuffix("/v1"),
+            notion_version=API_VERSION,
+            retry=False,  # Its own retries skip search and cut Retry-After short.
+            logger=logging.getLogger("notion_client"),
+            log_level=logging.ERROR,
+        )
+        # The SDK's client sends the token to any URL.
+        self._files = httpx.Client(
+            trust_env=is_remote, timeout=60, headers={"Accept-Encoding": "identity"}
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+        self._files.close()
+
+    def workspace(self) -> str:
+        try:
+            me = self._read("users/me", "the workspace")
+        except PageError as error:
+            raise _for_everything(error) from None
+        return str((me.get("bot") or {}).get("workspace_name") or me.get("name") or "Notion")
+
+    def search(self, query: str = "") -> Iterator[Json]:
+        """Shared pages, the last edited first. A page that is missing here may still exist."""
+        self.listing_was_partial = False
+        body = {
+            "filter": {"property": "object", "value": "page"},
+            "sort": {"timestamp": "last_edited_time", "direction": "descending"},
+            **({"query": query} if query else {}),
+        }
+        seen: set[str] = set()
+        for restarts_left in range(MAX_RESTARTS, -1, -1):
+            had_cursor = False
+            try:
+                for reply in self._listing("search", "the list of pages", body):
+                    had_cursor = True
+                    if (reply.get("request_status") or {}).get("type") == "incomplete":
+                        self.listing_was_partial = True
+                    for page in filter(None, map(_as_page, reply["results"])):
+                        if page["id"] not in seen:
+                            seen.add(page["id"])
+                            yield page
+                return
+            except PageError as error:
+                if not (isinstance(error, Rejected) and had_cursor and restarts_left):
+                    raise _for_everything(error) from None
+
+    def page(self, page_id: str) -> Json:
+        if page := _as_page(self._read(f"pages/{page_id}", f"page {page_id}")):
+            return page
+        raise Faulty(f"page {page_id}", _MALFORMED)
+
+    def parent_of(self, kind: str, id: str) -> tuple[str, str] | None:
+        try:
+            return parent_in(self._read(f"{kind}s/{id}", f"{kind.replace('_', ' ')} {id}"))
+        except (NotShared, Rejected):
+            return None
+
+    def with_whole_relations(self, page: Json) -> Json:
+        """A page object lists only the first 25 pages of each relation."""
+        properties = dict(page["properties"])
+        for name, value in page["properties"].items():
+            if value.get("type") == "relation" and value.get("has_more"):
+                properties[name] = {**value, **self._relation(page["id"], value["id"])}
+        return {**page, "properties": properties}
+
+    def markdown(self, page_id: str) -> str:
+        def read_block(block_id: str) -> Json:
+            return self._read(f"blocks/{block_id}", f"block {block_id}")
+
+        return GapFiller(self._markdown_reply, read_block).whole(page_id)
+
+    def download(self, url: str, max_bytes: int) -> bytes:
+        return with_retries(
+            lambda: downloads.fetch(self._files, url, self._url, max_bytes),
+            repr(file_name_in(url)),
+            self._first_delay,
+        )
+
+    def _relation(self, page_id: str, property_id: str) -> Json:
+        related: list[Json] = []
+        replies = self._listing(f"pages/{page_id}/properties/{property_id}", f"page {page_id}")
+        for _, reply in zip(range(MAX_RELATION_REQUESTS), replies, strict=False):
+            related += [item["relation"] for item in reply["results"] if "relation" in item]
+        return {"relation": related, "has_more": bool(reply.get("has_more"))}
+
+    def _markdown_reply(self, page_id: str) -> Json:
+        # The SDK's own method for this endpoint drops `markdown_version`.
+        query = {"markdown_version": "v2", "include_transcript": "true"}
+        reply = self._read(f"pages/{page_id}/markdown", f"page {page_id}", query=query)
+        if not isinstance(reply.get("markdown"), str):
+            raise Faulty(f"page {page_id}", _MALFORMED)
+        return reply
+
+    def _listing(self, path: str, subject: str, body: Json | None = None) -> Iterator[Json]:
+        place: Json = {"page_size": PAGE_SIZE}
+        cursors: set[str] = set()
+        while True:
+            if body:
+                reply = self._read(path, subject, body=body | place)
+            else:
+                reply = self._read(path, subject, query=place)
+            if not isinstance(reply.get("results"), list):
+                raise Faulty(subject, _MALFORMED)
+            yield reply
+            if not reply.get("has_more"):
+                return
+            cursor = reply.get("next_cursor")
+            if not isinstance(cursor, str) or cursor in cursors:
+                raise Faulty(subject, _MALFORMED)
+            cursors.add(cursor)
+            place["start_cursor"] = cursor
+
+    def _read(
+        self, path: str, subject: str, query: Json | None = None, body: Json | None = None
+    ) -> Json:
+        def attempt() -> Json:
+            if self._pacer:
+                self._pacer.wait_for_turn()
+            try:
+                reply = self._client.request(path, "POST" if body else "GET", query, body)
+            except HTTPResponseError as error:
+                raise_if_transient(error.status, error.headers)
+                if error.status == 401:
+                    raise Unauthorized from None
+                refusal = NotShared if error.status in (403, 404) else Rejected
+                raise refusal(subject, error.status) from None
+            except InvalidPathParameterError:
+                raise Rejected(subject, 400) from None
+            except RequestTimeoutError as error:
+                raise network_fault(error.__context__) from None
+            except httpx.HTTPError as error:
+                raise network_fault(error) from None
+            except ValueError:
+                raise Transient("the reply is empty or not JSON") from None
+            if not isinstance(reply, dict):
+                raise Faulty(subject, _MALFORMED)
+            return reply
+
+        return with_retries(attempt, subject, self._first_delay)
+
+
+def _as_page(obj: Json) -> Json | None:
+    match obj:
+        case {"object": "page", "id": str(dashed), "properties": dict(), "last_edited_time": str()}:
+            return {**obj, "id": plain_id(dashed)}
+    return None
+
+
+def _for_everything(error: PageError) -> Unreachable:
+    if isinstance(error, Faulty):
+        return Unreachable(error.cause)
+    return Unreachable("it refuses the request (check that the token may read content)")
