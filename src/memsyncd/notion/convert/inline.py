@@ -1,0 +1,149 @@
+"""Gives the tokens of one paragraph their meaning."""
+
+from collections import Counter
+from dataclasses import replace
+
+from memsyncd.notion.convert.inert import inert_code, inert_math
+from memsyncd.notion.convert.runs import Run, write
+from memsyncd.notion.convert.targets import Label, Targets, clean_url
+from memsyncd.notion.convert.tokens import MENTIONS, Token, text_token
+
+CODE_CHANGED = "A zero-width space was put into code that an Obsidian plugin would run."
+
+_STYLE_OF_TAG = {"b": "bold", "i": "italic", "s": "struck", "u": "underline"}
+_TAG_OF_MARK = {"**": "b", "*": "i", "~~": "s"}
+_UNNAMED = {"user": "someone", "collection": "a database", "agent": "an agent"}
+
+
+def inline(tokens: list[Token], targets: Targets) -> Label:
+    reader = _Reader(targets)
+    for token in _with_marks_as_tags(tokens):
+        reader.read(token)
+    return _label(reader.runs)
+
+
+def _label(runs: list[Run]) -> Label:
+    return Label(write(runs), "".join(run.content for run in runs).strip())
+
+
+def _with_marks_as_tags(tokens: list[Token]) -> list[Token]:
+    """Version 1 closes `**a **` after the space, so marks simply pair up in order."""
+    out: list[Token] = []
+    waiting: dict[str, int] = {}
+    for index, token in enumerate(tokens):
+        if token.kind != "marks":
+            out.append(token)
+            continue
+        before = tokens[index - 1].source[-1:] if index else " "
+        after = tokens[index + 1].source[:1] if index + 1 < len(tokens) else " "
+        for mark in _split(token.value, both_open="*" in waiting and "**" in waiting):
+            if mark in waiting:
+                out[waiting.pop(mark)] = Token("open", _TAG_OF_MARK[mark], mark)
+                out.append(Token("close", _TAG_OF_MARK[mark], mark))
+                continue
+            if not (before.isspace() and after.isspace()):
+                waiting[mark] = len(out)
+            out.append(text_token(mark))
+    return out
+
+
+def _split(marks: str, both_open: bool) -> list[str]:
+    if marks == "~~":
+        return [marks]
+    closing = ["**", "*"] if both_open and len(marks) >= 3 else []
+    pairs, single = divmod(len(marks) - 3 * bool(closing), 2)
+    return closing + ["**"] * pairs + ["*"] * single
+
+
+def _date(attributes: dict[str, str]) -> str:
+    moments = (
+        "T".join(filter(None, (attributes.get(end), attributes.get(f"{end}-time"))))
+        for end in ("start", "end")
+    )
+    zone = attributes.get("time-zone")
+    return " → ".join(filter(None, moments)) + (f" ({zone})" if zone else "")
+
+
+class _Reader:
+    def __init__(self, targets: Targets) -> None:
+        self.runs: list[Run] = []
+        self._targets = targets
+        self._depths: Counter[str] = Counter()
+        self._spans: list[list[str]] = []
+        self._styles: frozenset[str] = frozenset()
+        self._brackets: list[int] = []
+
+    def read(self, token: Token) -> None:
+        match token.kind:
+            case "break":
+                self._text("\n")
+            case "code":
+                if inert_code(token.value) != token.value:
+                    self._targets.warn(CODE_CHANGED)
+                self.runs.append(Run("code", token.value, self._styles))
+            case "math":
+                if tex := inert_math(token.value).replace("\n", " "):
+                    self.runs.append(Run("markdown", f"${tex}$", self._styles))
+            case "[":
+                self._brackets.append(len(self.runs))
+                self._text(token.source)
+            case "](" if self._brackets:
+                self._end_link(clean_url(token.value))
+            case "url" | "citation":
+                label = Label.of("source" if token.kind == "citation" else "")
+                self._link(self._targets.link(clean_url(token.value), label), self._styles)
+            case "whole" if token.value in MENTIONS:
+                self._mention(token)
+            case "open" | "close" if token.value in _STYLE_OF_TAG:
+                self._restyle([_STYLE_OF_TAG[token.value]], 1 if token.kind == "open" else -1)
+            case "open" | "close" if token.value == "span":
+                self._span(token)
+            case "open" | "whole":
+                self._targets.warn(f"The tag {token.value!r} is unknown and was kept as text.")
+                self._text(token.source)
+            case _:
+                self._text(token.source)
+
+    def _text(self, text: str) -> None:
+        self.runs.append(Run("text", text, self._styles))
+
+    def _link(self, markdown: str, styles: frozenset[str]) -> None:
+        self.runs.append(Run("markdown", markdown, styles))
+        self._brackets.clear()  # Links do not nest.
+
+    def _restyle(self, styles: list[str], step: int) -> None:
+        for style in styles:
+            self._depths[style] = max(0, self._depths[style] + step)
+        self._styles = frozenset(+self._depths)
+
+    def _span(self, token: Token) -> None:
+        if token.kind == "close":
+            self._restyle(self._spans.pop() if self._spans else [], -1)
+            return
+        wanted = {
+            "highlight": token.attributes.get("color", "").endswith(("_bg", "_background")),
+            "underline": token.attributes.get("underline") == "true",
+        }
+        self._spans.append([style for style, is_set in wanted.items() if is_set])
+        self._restyle(self._spans[-1], 1)
+
+    def _end_link(self, url: str) -> None:
+        start = self._brackets[-1]
+        bracket, *inside = self.runs[start:]
+        del self.runs[start:]
+        around = bracket.styles & self._styles
+        label = _label([replace(run, styles=run.styles - around) for run in inside])
+        if bracket.content == "![":
+            self._link(self._targets.file(url, label, embed=True), around)
+        else:
+            self._link(self._targets.link(url, label), around)
+
+    def _mention(self, token: Token) -> None:
+        url = clean_url(token.attributes.get("url", ""))
+        if token.value.endswith("date"):
+            self._text(" ".join(filter(None, (_date(token.attributes), token.label))))
+        elif url.startswith(("https://", "http://")):
+            self._link(self._targets.link(url, Label.of(token.label)), self._styles)
+        else:
+            name = token.label.strip() or _UNNAMED.get(url.partition(":")[0], "unknown")
+            self._text(f"@{name.removeprefix('@')}")

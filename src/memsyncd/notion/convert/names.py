@@ -1,0 +1,44 @@
+"""A page's title, and a file name for it."""
+
+import re
+import unicodedata
+from typing import Any
+
+from memsyncd.fs.noise import is_noise
+from memsyncd.notion.convert.inert import GAP, inert_value
+
+MAX_STEM_BYTES = 120
+UNTITLED = "Untitled"
+
+_SPECIAL = re.compile(r'[\\/:*"<>|?#^\[\]`]|%(?=%)')
+_DEVICE = re.compile(r"\A(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³])(?= *(?:\.|\Z))", re.I)
+# Plugins take `name.excalidraw.md` for a drawing, which can hold a script.
+_MEANINGFUL_ENDING = re.compile(r"\.(?=(?:md|excalidraw)\Z)", re.I)
+_JOINERS = "\u200c\u200d"  # Unprintable, but part of Persian words and of emoji.
+
+
+def plain_text(rich_text: list[dict[str, Any]]) -> str:
+    return "".join(part.get("plain_text") or "" for part in rich_text)
+
+
+def title_of(page: dict[str, Any]) -> str:
+    for value in (page.get("properties") or {}).values():
+        if value.get("type") == "title":
+            return inert_value(" ".join(plain_text(value.get("title") or []).split())) or UNTITLED
+    return UNTITLED
+
+
+def file_stem(title: str) -> str:
+    visible = "".join(
+        sign if sign.isprintable() or sign in _JOINERS else " " for sign in title.replace(GAP, "")
+    )
+    stem = " ".join(_SPECIAL.sub(" ", unicodedata.normalize("NFC", visible)).split())
+    stem = _cut(_DEVICE.sub(r"\g<0>_", _cut(stem.lstrip(f". ~{_JOINERS}"))))
+    stem = _MEANINGFUL_ENDING.sub("-", stem)
+    if is_noise(stem):  # As a folder or an attachment it would be left out of the history.
+        stem = re.sub("[._~]", "-", stem)
+    return stem or UNTITLED
+
+
+def _cut(stem: str) -> str:
+    return stem.encode()[:MAX_STEM_BYTES].decode(errors="ignore").rstrip(". ")
