@@ -66,7 +66,7 @@ CONSTRUCTS = {
         "| a | b |\n|---|:-:|\n| c\\|d | <b>e</b> |",
         '<table header-row="true">\n<tr>\n<td>a</td>\n<td>b</td>\n</tr>\n'
         "<tr><td>c|d</td><td>**e**</td></tr>\n</table>",
-        '<table>\n<colgroup>\n<col>\n<col />\n</colgroup>\n<tr>\n<th>\na\n</th>\n<th>\nb\n'
+        "<table>\n<colgroup>\n<col>\n<col />\n</colgroup>\n<tr>\n<th>\na\n</th>\n<th>\nb\n"
         '</th>\n</tr>\n<tr>\n<td color="red">\nc|d\n</td>\n<td>\n<b>e</b>\n</td>\n</tr>\n</table>',
     ),
     "no header, and a break in a cell": (
@@ -270,6 +270,10 @@ PAYLOADS = [
     "a<br>\\`\\`\\`dataviewjs<br>run()<br>\\`\\`\\`",
     "```mermaid\ngraph TD\nclick A call run()\n```",
     "<code>a\\|<script></code>",
+    "<s>~tasks</s>",
+    "$&lt;% a$",
+    "\\&lt;% a",
+    f"```{PNG}",
 ]
 PLACES = [
     "{}",

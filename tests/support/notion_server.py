@@ -125,6 +125,8 @@ class NotionServer:
 
     def add_database(self, title, *, parent=None):
         database = self._add("database", self._parent(parent), title=rich_text(title))
+        self._objects[database].update(description=[], is_inline=False)
+        del self._objects[database]["created_by"], self._objects[database]["last_edited_by"]
         holder = {"type": "database_id", "database_id": dashed(database)}
         source = self._add("data_source", holder, title=rich_text(title), properties={})
         self._objects[database]["data_sources"] = [{"id": dashed(source), "name": title}]

@@ -33,15 +33,15 @@ _SCHEME_COLON = (
 )
 _IN_TEXT = re.compile(
     r"(?P<url>\bhttps?://(?:[\w./:?&#+@,;-]|[=%~](?![=%~]))+)"
-    r"|[\\`*\[\]<$]|(?<![^\W_])[#_]|_(?![^\W_])|(?<!\S)\^|&(?=#?\w{1,32};)"
-    rf"|(?P<twin>[=%~])(?=(?P=twin))|(?<==)=|(?<=%)%|(?<=~)~|{_SCHEME_COLON}"
+    r"|[\\`*~\[\]<$]|(?<![^\W_])[#_]|_(?![^\W_])|(?<!\S)\^|&(?=#?\w{1,32};)"
+    rf"|=(?==)|(?<==)=|%(?=%)|(?<=%)%|{_SCHEME_COLON}"
 )
 _AT_LINE_START = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>|+-]|:-|=+$))", re.M)
 _IN_VALUE = re.compile(
     rf"<(?=[%A-Za-z/!?])|`\s*+(?={_QUERY})|`(?=``)|~(?=~~)|\[(?=\[)|\](?=:|\((?!https?://))"
-    rf"|(?={_SCHEME_COLON})"
+    rf"|&(?=#?\w{{1,32}};)|(?={_SCHEME_COLON})"
 )
-_IN_MATH = re.compile(r"<(?=[^\s=])|\](?=[(:])|\[(?=\[)|~(?=~)|%(?=%)")
+_IN_MATH = re.compile(r"<(?=[^\s=])|\](?=[(:])|\[(?=\[)|~(?=~)|[%;](?=%)")
 _ACTIVE_DIAGRAM = re.compile(rf"<(?!br\b)[A-Za-z]|[\n;][ \t]*+(?:click|links?)\s|{_SCHEME_COLON}")
 
 
@@ -89,7 +89,7 @@ def is_passive(info: str, code: str) -> bool:
 
 
 def fenced(info: str, code: str) -> str:
-    label = re.sub(r"[^\w #+./-]+", " ", info).strip()
+    label = re.sub(r"[^\w #+./-]+", " ", without_signatures(info)).strip()
     if not is_passive(info, code):
         label = f"text ({label})"
     ticks = _ticks_around(code, 3)

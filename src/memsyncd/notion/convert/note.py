@@ -21,7 +21,7 @@ MAX_KEY_CHARACTERS = 60  # YAML writes a much longer key on a line of its own.
 
 # Keys that memsyncd, Obsidian or a plugin acts on. Excalidraw even runs a script from one.
 _RESERVED = re.compile(
-    r"title|date|description|tags?|source|notion-id|url|pin(?:ned)?|alias(?:es)?|cssclass(?:es)?"
+    r"title|date|description|tags?|source|notion-id|pin(?:ned)?|alias(?:es)?|cssclass(?:es)?"
     r"|publish|permalink|image|cover|banner|share|obsidian.*|memsyncd.*|excalidraw.*|dg-.*"
     r"|.*-plugin|identity|memory-folder"
 )

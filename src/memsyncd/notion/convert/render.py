@@ -236,8 +236,9 @@ class _Writer:
         return "\n".join(filter(None, map(self._in_cell, [cell, *_descendants(cell)])))
 
     def _in_cell(self, block: Block) -> str:
-        if block.literal.strip():
-            return inert.code_span(block.literal)
+        if block.name in ("fence", "math"):
+            code = f"{block.attributes.get('info', '')} {block.literal}".strip()
+            return inert.code_span(code) if code else ""
         if block.name == "text":
             return inline(block.tokens, self._targets).markdown
         if block.name in MEDIA | LINKS | {"unknown"}:
