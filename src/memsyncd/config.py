@@ -69,6 +69,11 @@ class Daemon:
 
 
 @dataclass(frozen=True, slots=True)
+class Search:
+    model: str = ""  # A folder with the embedding model. Empty takes it from the model hub.
+
+
+@dataclass(frozen=True, slots=True)
 class Config:
     vault: VaultSection = VaultSection()
     folders: Folders = Folders()
@@ -76,6 +81,7 @@ class Config:
     history: HistorySection = HistorySection()
     hazards: Hazards = Hazards()
     daemon: Daemon = Daemon()
+    search: Search = Search()
 
     def flat(self) -> dict[str, Value]:
         return {

@@ -21,6 +21,10 @@ COMMANDS = {
         "doctor": ("looking", "Find what is wrong, and name the fix."),
         "hazards": ("holding", "List, show and resolve what is held back."),
     },
+    "Recall": {
+        "search": ("recall", "Find notes by a question, keywords or filters."),
+        "graph": ("recall", "Show links, paths, hubs and clusters."),
+    },
     "History": {
         "log": ("past", "Show what Claude learned, and in which project."),
         "restore": ("past", "Bring back a note or a folder."),
@@ -35,6 +39,7 @@ COMMANDS = {
     },
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
+_MODULES["reindex"] = "recall"  # The daemon runs it, so `--help` leaves it out.
 
 
 class _Commands(click.Group):

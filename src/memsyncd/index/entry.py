@@ -1,0 +1,102 @@
+"""Turns a note's bytes into its rows in the index, with credentials masked."""
+
+import hashlib
+import re
+import sqlite3
+import unicodedata
+from functools import cache
+
+from memsyncd.index import paths, words
+from memsyncd.index.english import MONTHS
+from memsyncd.vault import credentials
+from memsyncd.vault.note import MAX_NOTE_BYTES, Note, as_utf8, parse
+
+# More than is parsed, so that a credential across the cut is still recognised.
+MAX_READ_BYTES = MAX_NOTE_BYTES + 32 * 1024
+MAX_SUMMARY = 300
+_CONTROLS = bytes.maketrans(bytes([*range(9), *range(14, 32)]), b" " * 27)
+_FIRST_LINE = re.compile(r"^(?![ \t]*(?:#+\s|```|~~~|!\[|<))[^\w\n]*\w.*", re.M)
+_IN_OTHER_FIELDS = ("title", "name", "aliases", "description", "tags", "node_type")
+
+
+def read(path: str, data: bytes) -> Note:
+    data = as_utf8(data).translate(_CONTROLS)
+    masked = credentials.mask(data)
+    note = parse(path, masked)
+    if masked != data and masked.count(b"\n") != data.count(b"\n"):
+        # A masked private key takes fewer lines, which would move the links below it.
+        note.links[:] = [
+            link._replace(
+                target=credentials.mask_text(link.target), anchor=credentials.mask_text(link.anchor)
+            )
+            for link in parse(path, data).links
+        ]
+    return note
+
+
+def insert(db: sqlite3.Connection, file: int, note: Note) -> None:
+    fields = [_searchable(text) for text in _fields(note)]
+    first_line = _FIRST_LINE.search(note.text)
+    summary = note.description or (first_line[0].strip() if first_line else "")
+    db.execute(
+        "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            file,
+            _valid(note.title)[:MAX_SUMMARY],
+            summary[:MAX_SUMMARY],
+            note.name and paths.key(note.name),
+            note.date and note.date.isoformat(),
+            hashlib.sha256("\0".join(fields).encode()).digest()[:16],
+        ),
+    )
+    db.execute(
+        "INSERT INTO texts (rowid, title, description, headings, labels, body) "
+        "VALUES (?, ?, ?, ?, ?, ?)",
+        (file, *fields),
+    )
+    db.executemany(
+        "INSERT OR IGNORE INTO properties VALUES (?, ?, ?)",
+        [
+            (file, paths.key(name), paths.key(value))
+            for name, values in (note.properties | {"tags": note.tags}).items()
+            for value in values
+        ],
+    )
+    db.executemany(
+        "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(file, at, paths.stem_key(link.target), *link) for at, link in enumerate(note.links)],
+    )
+
+
+def _fields(note: Note) -> tuple[str, ...]:
+    folder, _, file_name = note.path.rpartition("/")
+    names = [note.title, file_name[:-3], note.name or "", *note.properties.get("aliases", [])]
+    labels = [folder.rpartition("/")[2], *note.tags]
+    for name, values in note.properties.items():
+        labels += values if name not in _IN_OTHER_FIELDS else []
+    if note.date:  # So that "in May 2026" finds it.
+        labels.append(f"{note.date.day} {MONTHS[note.date.month - 1]} {note.date.year}")
+    return (
+        "\n".join({name.lower(): name for name in names if name}.values()),
+        note.description,
+        "\n".join(heading.text for heading in note.headings if heading.text != note.title),
+        "\n".join(labels),
+        note.text,
+    )
+
+
+def _valid(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _searchable(text: str) -> str:
+    text = text.replace("\x01", " ")  # Search marks its matches with it.
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFC", _valid(text))
+    return _unspaced().sub(lambda run: words.GAP.join(["", *run[0], ""]), text)
+
+
+@cache
+def _unspaced() -> re.Pattern[str]:
+    return re.compile(f"[{''.join(f'{low}-{high}' for low, high in words.UNSPACED)}]+")

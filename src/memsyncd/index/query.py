@@ -1,0 +1,77 @@
+"""Reads what was typed into a search. Nothing is a syntax error: at worst it is a word."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from types import MappingProxyType
+from typing import NamedTuple
+
+from memsyncd.index import paths, words
+from memsyncd.index.english import STOP_WORDS
+
+MAX_CHARACTERS, MAX_TERMS = 2000, 48
+_FILTER = re.compile(r'(?<!\S)(tag|type|status|folder):("[^"]+"|[^\s":]\S*)')
+_PHRASE = re.compile(r'["“„]([^"“”„]*)["”“]')
+
+
+class Filters(NamedTuple):
+    folder: str | None = None
+    tags: tuple[str, ...] = ()
+    type: str | None = None
+    status: str | None = None
+    since: float | None = None
+    properties: Mapping[str, str] = MappingProxyType({})
+
+
+class Query(NamedTuple):
+    text: str  # Without its filters.
+    terms: list[str]
+    phrases: list[str]  # As FTS5 queries. A note must hold them all.
+    where: paths.Condition
+
+
+def read(typed: str, filters: Filters) -> Query:
+    typed = typed[:MAX_CHARACTERS].encode(errors="replace").decode()
+    wanted = [(name, value.strip('"')) for name, value in _FILTER.findall(typed)]
+    wanted += [("tag", tag) for tag in filters.tags]
+    wanted += [(name, getattr(filters, name)) for name in ("folder", "type", "status")]
+    conditions = [_filter(name, value) for name, value in wanted if value]
+    conditions += [_property(name, value) for name, value in filters.properties.items()]
+    if filters.since is not None:
+        conditions.append(_since(filters.since))
+    text = _FILTER.sub("", typed).strip()
+    every = list(dict.fromkeys(words.terms(text)))
+    terms = [term for term in every if term not in STOP_WORDS] or every
+    starts = {
+        word
+        for start in re.findall(r"(?<![*\w])(\w+)\*(?!\S)", text)
+        for word in words.tokens(start)
+    }
+    terms = [f"{term}*" if term in starts else term for term in terms[:MAX_TERMS]]
+    phrases = [f'"{" ".join(each)}"' for each in map(words.tokens, _PHRASE.findall(text)) if each]
+    return Query(text, terms, phrases, paths.all_of(*conditions))
+
+
+def _filter(name: str, value: str) -> paths.Condition:
+    if name == "folder":
+        return paths.below("files.key", [paths.key(value)])
+    return _property("tags" if name == "tag" else name, value)
+
+
+def _property(name: str, value: str) -> paths.Condition:
+    test: paths.Condition = "value = ?", [paths.key(value)]
+    if name == "tags":  # A tag stands for those nested below it too.
+        test = paths.below("value", [paths.key(value.removeprefix("#"))])
+    return (
+        f"EXISTS (SELECT 1 FROM properties WHERE id = files.id AND name = ? AND {test[0]})",
+        [paths.key(name), *test[1]],
+    )
+
+
+def _since(moment: float) -> paths.Condition:
+    """A note's own date counts before its mtime, which a clone or a sync may have reset."""
+    day = date.fromtimestamp(min(max(moment, 0), 2**37)).isoformat()
+    return (
+        "coalesce((SELECT date >= ? FROM notes WHERE id = files.id), files.mtime >= ?)",
+        [day, moment],
+    )

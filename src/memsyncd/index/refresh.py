@@ -1,0 +1,149 @@
+"""Brings the index up to date with the vault. It only ever reads notes."""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from memsyncd.fs import walk
+from memsyncd.fs.walk import FileInfo, Scope
+from memsyncd.index import database, paths
+from memsyncd.index.database import Index
+
+if TYPE_CHECKING:
+    from memsyncd.vault.note import Note
+    from memsyncd.vault.root import Vault
+
+Answer = TypeVar("Answer")
+
+_BATCH_FILES, _BATCH_BYTES = 500, 4 * 1024 * 1024
+_UNSETTLED = 0  # A signature that no file has, so that the next refresh looks again.
+_EVICTED = FileInfo(size=0, mode=0, mtime_ns=0, ctime_ns=0)
+
+
+def refresh(index: Index, scope: Scope = None, limit: int | None = None) -> bool:
+    """False, with nothing done, if more than `limit` notes would have to be parsed."""
+    index.vault.check()  # Or a missing vault would empty the index.
+    if not index.is_complete:
+        scope = None
+    # Read before the walk: a note that another process adds meanwhile must not count as gone.
+    known = _signatures(index, scope)
+    listing = walk.walk(index.vault.root, scope)
+    changed = []
+    for path, info in listing.files.items():
+        if stat.S_ISREG(info.mode) and _is_shown(path):
+            signature = known.pop(path, None)
+            if signature != _signature(info) and (signature is None or paths.is_note(path)):
+                changed.append((path, info))
+    if limit is not None and sum(paths.is_note(path) for path, _ in changed) > limit:
+        return False
+    unknown = listing.evicted | listing.unreadable.keys()
+    if gone := [path for path in known if not walk.within(path, unknown)]:
+        with index.transaction(writing=True):
+            for path in gone:
+                _remove(index, path)
+    # Links to a file that was never downloaded are not broken.
+    changed += [(path, _EVICTED) for path in listing.evicted - known.keys() if _is_shown(path)]
+    changed.sort(reverse=True)
+    while changed:
+        _store_batch(index, changed)
+    if not index.is_complete:
+        index.set_fact("complete", 1)
+    return True
+
+
+def ask(vault: "Vault", question: Callable[[Index], Answer], *, catch_up: bool) -> Answer:
+    """Put a question to an index that is whole, building it again if it proves damaged."""
+
+    def attempt() -> Answer:
+        with database.opened(vault) as index:
+            if catch_up or not index.is_complete:
+                refresh(index)
+            return question(index)
+
+    try:
+        return attempt()
+    except database.IndexDamaged:
+        return attempt()
+
+
+def _is_shown(path: str) -> bool:
+    """Obsidian knows nothing of hidden files and folders."""
+    return path[0] != "." and "/." not in path
+
+
+def _signature(info: FileInfo) -> int:
+    return hash(info) or 1  # Whole numbers hash alike in every process.
+
+
+def _signatures(index: Index, scope: Scope) -> dict[str, int]:
+    known = {}
+    for top in [""] if scope is None else scope:
+        test, values = paths.below("path", [paths.encode(top)])
+        rows = index.db.execute(f"SELECT path, signature FROM files WHERE {test}", values)
+        known.update({paths.decode(path): signature for path, signature in rows})
+    return known
+
+
+def _store_batch(index: Index, pending: list[tuple[str, FileInfo]]) -> None:
+    """Notes are parsed outside the transaction, so that other writers get their turn."""
+    batch: list[tuple[str, FileInfo, int, Note | None]] = []
+    size = 0
+    while pending and len(batch) < _BATCH_FILES and size < _BATCH_BYTES:
+        path, info = pending.pop()
+        note, signature = None, _UNSETTLED if _may_change_unseen(info) else _signature(info)
+        if paths.is_note(path) and info is not _EVICTED:
+            try:
+                note, size = _read(index, path), size + info.size
+            except OSError:
+                continue  # It keeps its old entry, and the next refresh tries again.
+        batch.append((path, info, signature, note))
+    with index.transaction(writing=True):
+        for path, info, signature, note in batch:
+            _store(index, path, info, signature, note)
+
+
+def _may_change_unseen(info: FileInfo) -> bool:
+    """A second write within one tick of the file system's clock leaves the same times."""
+    tick = 20_000_000 if info.ctime_ns % 1_000_000_000 else 2_000_000_000
+    return abs(time.time_ns() - info.ctime_ns) < tick
+
+
+def _read(index: Index, path: str) -> "Note":
+    from memsyncd.index import entry  # The parsers load only when a note has changed.
+
+    descriptor = os.open(f"{index.vault.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    with open(descriptor, "rb", buffering=0) as file:
+        return entry.read(path, file.read(min(os.fstat(descriptor).st_size, entry.MAX_READ_BYTES)))
+
+
+def _store(index: Index, path: str, info: FileInfo, signature: int, note: "Note | None") -> None:
+    name = paths.encode(path)
+    if index.db.execute("SELECT 1 FROM files WHERE path = ?", (name,)).fetchone():
+        if note is None or _has_changed(index, path, info):
+            return  # Another process may have stored a later version.
+        _remove(index, path)
+    file = index.db.execute(
+        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)",
+        (name, paths.key(path), paths.stem_key(path), signature, info.mtime_ns / 1e9),
+    ).lastrowid
+    if note and file:
+        from memsyncd.index import entry
+
+        entry.insert(index.db, file, note)
+
+
+def _has_changed(index: Index, path: str, info: FileInfo) -> bool:
+    try:
+        return os.lstat(f"{index.vault.root}/{path}").st_ctime_ns != info.ctime_ns
+    except OSError:
+        return True
+
+
+def _remove(index: Index, path: str) -> None:
+    query = "SELECT id FROM files WHERE path = ?"
+    if file := index.db.execute(query, (paths.encode(path),)).fetchone():
+        index.db.execute("DELETE FROM texts WHERE rowid = ?", file)
+        for table in ("files", "notes", "properties", "links"):
+            index.db.execute(f"DELETE FROM {table} WHERE id = ?", file)

@@ -1,0 +1,49 @@
+"""The index's tables. The prompt hook loads this, so it imports nothing."""
+
+VERSION = 1  # Also raise it when notes are parsed or split into words differently.
+FIELDS = ("title", "description", "headings", "labels", "body")
+
+# Paths are bytes, because a file's name need not be valid text. A `key` is a folded path or name.
+TABLES = f"""
+CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    key BLOB NOT NULL,
+    stem_key BLOB NOT NULL,
+    signature INTEGER NOT NULL,
+    mtime REAL NOT NULL
+);
+CREATE INDEX files_by_stem ON files (stem_key);
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY,
+    title TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    name_key BLOB,
+    date TEXT,
+    digest BLOB NOT NULL
+);
+CREATE INDEX notes_by_name ON notes (name_key) WHERE name_key IS NOT NULL;
+CREATE TABLE properties (
+    id INTEGER, name BLOB, value BLOB, PRIMARY KEY (id, name, value)
+) WITHOUT ROWID;
+CREATE TABLE links (
+    id INTEGER,
+    number INTEGER,
+    stem_key BLOB NOT NULL,
+    target TEXT NOT NULL,
+    anchor TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    markdown INTEGER NOT NULL,
+    embed INTEGER NOT NULL,
+    in_header INTEGER NOT NULL,
+    PRIMARY KEY (id, number)
+) WITHOUT ROWID;
+CREATE INDEX links_by_stem ON links (stem_key);
+CREATE TABLE vectors (digest BLOB PRIMARY KEY, passages BLOB NOT NULL);
+CREATE VIRTUAL TABLE texts USING fts5(
+    {", ".join(FIELDS)},
+    tokenize = "porter unicode61 remove_diacritics 2 \
+                categories 'L* N* Co Mn Mc' separators '\ufe0e\ufe0f'"
+);
+"""

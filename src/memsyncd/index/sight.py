@@ -1,0 +1,13 @@
+"""The part of the vault that a query may know about."""
+
+from typing import NamedTuple
+
+
+class Sight(NamedTuple):
+    """Folders or files, relative to the vault. `""` is all of it, and `exclude` wins."""
+
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+
+
+EVERYTHING = Sight(include=("",), exclude=())

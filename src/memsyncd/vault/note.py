@@ -1,0 +1,159 @@
+"""What a note says about itself, and where its parts lie. Any bytes at all can be parsed."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from memsyncd.vault import header
+from memsyncd.vault.outline import Block, Heading, Link, Range, outline, split_wikilink
+
+MAX_NOTE_BYTES = 2 * 1024 * 1024
+_MAX_HEADER_VALUES = 2000  # YAML aliases can repeat a list far beyond the header's own size.
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+_HEADER_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
+_HEADER_COMMENT = re.compile(r"""^\s*#.*|\s#[^"'\]]*$""")
+_NOT_IN_ANCHORS = re.compile(r"[\s#|^:%\[\]\\*`]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    path: str
+    title: str
+    description: str
+    fields: dict[str, Any]  # The header as it was written.
+    properties: dict[str, list[str]]  # Its values as texts, with those below `metadata` lifted.
+    tags: list[str]
+    type: str | None
+    status: str | None
+    date: datetime.date | None
+    name: str | None
+    headings: list[Heading]
+    blocks: list[Block]
+    links: list[Link]
+    text: str  # The body without its comments.
+    problem: str | None  # Why it could not be read in full.
+
+
+def parse(path: str, data: bytes) -> Note:
+    problem = None
+    if len(data) > MAX_NOTE_BYTES:
+        data, problem = data[:MAX_NOTE_BYTES], f"only its first {MAX_NOTE_BYTES >> 20} MiB are read"
+    readable = as_utf8(data)
+    content = located = outline(readable)
+    if readable != data:
+        problem = problem or "it is not saved as UTF-8"
+        located = outline(b"" if data.startswith(_UTF16_MARKS) else data)
+    fields = header.read_header(readable)
+    properties = _properties(fields)
+    first = {key: values[0] for key, values in properties.items()}
+    stem = unicodedata.normalize("NFC", re.sub(r"(?i)\.md\Z", "", path.rpartition("/")[2]))
+    listed = " ".join(properties.get("tags", []) + properties.get("tag", []))
+    tags = [*re.findall(r"[^\s,#\[\]\"']+", listed), *content.tags]
+    opens_with_title = content.headings and re.match(r"\s*(# |.*\n=+\r?$)", content.text, re.M)
+    heading = content.headings[0].text if opens_with_title else ""
+    return Note(
+        path=path,
+        title=first.get("title") or heading or first.get("name") or stem,
+        description=first.get("description", ""),
+        fields=fields,
+        properties=properties,
+        tags=list(dict.fromkeys(unicodedata.normalize("NFC", tag) for tag in tags)),
+        type=first.get("type"),
+        status=first.get("status"),
+        date=_date(first.get("date", ""), first.get("created", ""), stem),
+        name=first.get("name"),
+        headings=located.headings,
+        blocks=located.blocks,
+        links=[*_header_links(readable), *content.links],
+        text=content.text.replace("\r\n", "\n").strip(),
+        problem=problem,
+    )
+
+
+def as_utf8(data: bytes) -> bytes:
+    """Read UTF-16 by its mark, and stray bytes as the Windows code page that they mostly are."""
+    if data.startswith(_UTF16_MARKS):
+        return data.decode("utf-16", errors="replace").encode()
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return re.sub(
+            "[\udc80-\udcff]+",
+            lambda run: run[0].encode(errors="surrogateescape").decode("cp1252", errors="replace"),
+            data.decode(errors="surrogateescape"),
+        ).encode()
+    return data
+
+
+def section_range(data: bytes, heading: str) -> Range | None:
+    """What lies below a heading, up to the next of its level or higher. `A#B` is B within A."""
+    headings = outline(data).headings
+    # A heading may itself hold a `#`, so the whole text is tried before it is read as a path.
+    for steps in ([heading], [step for step in heading.split("#") if step.strip()]):
+        if steps and (found := next(_sections(headings, steps, len(data)), None)):
+            return found
+    return None
+
+
+def block_range(data: bytes, block_id: str) -> Range | None:
+    """A block's text, without its bullet and its `^id`."""
+    wanted = block_id.removeprefix("^").lower()
+    blocks = (block for block in outline(data).blocks if block.id.lower() == wanted)
+    return next(((block.start, block.end) for block in blocks), None)
+
+
+def _sections(headings: list[Heading], steps: list[str], limit: int) -> Iterator[Range]:
+    wanted = _as_anchor(steps[0])
+    for number, heading in enumerate(headings):
+        if _as_anchor(heading.text) == wanted:
+            later = headings[number + 1 :]
+            end = next((each.start for each in later if each.level <= heading.level), limit)
+            if len(steps) == 1:
+                yield heading.end, end
+            else:
+                yield from _sections([each for each in later if each.start < end], steps[1:], end)
+
+
+def _as_anchor(text: str) -> str:
+    """Obsidian leaves out of a link the characters that would break it."""
+    return _NOT_IN_ANCHORS.sub(" ", unicodedata.normalize("NFC", text).casefold()).strip()
+
+
+def _properties(fields: dict[str, Any]) -> dict[str, list[str]]:
+    nested = fields.get("metadata")
+    properties: dict[str, list[str]] = {}
+    room = _MAX_HEADER_VALUES
+    # Claude Code moves a memory's tags and aliases below `metadata`.
+    for key, value in [*fields.items(), *(nested.items() if isinstance(nested, dict) else ())]:
+        for item in value[:room] if isinstance(value, list) else [value]:
+            room = max(room - 1, 0)
+            if item is not None and not isinstance(item, list | dict) and (text := _plain(item)):
+                properties.setdefault(_plain(key), []).append(text)
+    return properties
+
+
+def _plain(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return " ".join(text[:2000].encode(errors="replace").decode().split())
+
+
+def _date(*candidates: str) -> datetime.date | None:
+    for text in _DAY.findall(" ".join(candidates)):
+        try:
+            return datetime.date.fromisoformat(text)
+        except ValueError:
+            continue
+    return None
+
+
+def _header_links(data: bytes) -> Iterator[Link]:
+    # Read from the text: YAML gives no lines, and takes an unquoted `[[link]]` for a list.
+    text = data[: len(data) - len(header.body(data))].decode()
+    if "[[" in text:
+        for number, line in enumerate(text.split("\n"), 1):
+            for inside in _HEADER_LINK.findall(_HEADER_COMMENT.sub("", line)):
+                yield Link(*split_wikilink(inside), number, in_header=True)
