@@ -13,7 +13,7 @@ from memsyncd.fs import locks
 from memsyncd.index import refresh, semantic
 from memsyncd.index.database import Index
 from memsyncd.index.refresh import Answer
-from memsyncd.index.search import Filters, search
+from memsyncd.index.search import Filters, Hit, search
 from memsyncd.index.sight import EVERYTHING
 from memsyncd.vault.root import Vault
 
@@ -22,9 +22,12 @@ limit_option = click.option(
 )
 
 
+def _is_kept_current() -> bool:
+    return bool(locks.daemon_pid()) and not pause.paused_until()
+
+
 def _ask(question: Callable[[Index], Answer]) -> Answer:
-    is_kept_current = locks.daemon_pid() and not pause.paused_until()
-    return refresh.ask(Vault.open(config.load()), question, catch_up=not is_kept_current)
+    return refresh.ask(Vault.open(config.load()), question, catch_up=not _is_kept_current())
 
 
 @click.command("search")
@@ -71,7 +74,13 @@ def search_command(
         since=_moment(since) if since else None,
         properties=dict(field.split("=", 1) for field in fields),
     )
-    hits = _ask(lambda index: search(index, " ".join(query), filters, EVERYTHING, limit))
+
+    def answer(index: Index) -> list[Hit]:
+        if query and not _is_kept_current():
+            semantic.catch_up(index)
+        return search(index, " ".join(query), filters, EVERYTHING, limit)
+
+    hits = _ask(answer)
     if as_json:
         return output.print_json([hit._asdict() for hit in hits])
     for hit in hits:

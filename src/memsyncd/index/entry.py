@@ -4,16 +4,19 @@ import hashlib
 import re
 import sqlite3
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
 
-from memsyncd.index import paths, words
-from memsyncd.index.english import MONTHS
+from memsyncd.index import paths, schema, words
+from memsyncd.index.lexicon import MONTHS
 from memsyncd.vault import credentials
 from memsyncd.vault.note import MAX_NOTE_BYTES, Note, as_utf8, parse
 
 # More than is parsed, so that a credential across the cut is still recognised.
 MAX_READ_BYTES = MAX_NOTE_BYTES + 32 * 1024
 MAX_SUMMARY = 300
+PART_CHARACTERS = 12_000
+_INSERT_TEXT = f"INSERT INTO texts (rowid, {', '.join(schema.FIELDS)}) VALUES (?, ?, ?, ?, ?, ?)"
 _CONTROLS = bytes.maketrans(bytes([*range(9), *range(14, 32)]), b" " * 27)
 _FIRST_LINE = re.compile(r"^(?![ \t]*(?:#+\s|```|~~~|!\[|<))[^\w\n]*\w.*", re.M)
 _IN_OTHER_FIELDS = ("title", "name", "aliases", "description", "tags", "node_type")
@@ -49,11 +52,11 @@ def insert(db: sqlite3.Connection, file: int, note: Note) -> None:
             hashlib.sha256("\0".join(fields).encode()).digest()[:16],
         ),
     )
-    db.execute(
-        "INSERT INTO texts (rowid, title, description, headings, labels, body) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
-        (file, *fields),
-    )
+    *about, body = fields
+    about = [text[:PART_CHARACTERS] for text in about]
+    for row, part in enumerate(_parts(body), file * schema.MAX_PARTS):
+        db.execute(_INSERT_TEXT, (row, *about, part))
+        about = [""] * len(about)
     db.executemany(
         "INSERT OR IGNORE INTO properties VALUES (?, ?, ?)",
         [
@@ -83,6 +86,17 @@ def _fields(note: Note) -> tuple[str, ...]:
         "\n".join(labels),
         note.text,
     )
+
+
+def _parts(body: str) -> Iterator[str]:
+    start = 0
+    while len(body) - start > PART_CHARACTERS:
+        earliest, latest = start + PART_CHARACTERS // 2, start + PART_CHARACTERS
+        breaks = (body.rfind(mark, earliest, latest) for mark in ("\n\n", "\n", " ", words.GAP))
+        end = next((at for at in breaks if at > 0), latest)
+        yield body[start:end]
+        start = end
+    yield body[start:]
 
 
 def _valid(text: str) -> str:

@@ -5,13 +5,14 @@ import sqlite3
 from collections.abc import Collection, Iterator
 
 from memsyncd.index import paths, schema, words
-from memsyncd.index.english import FORMS
+from memsyncd.index.lexicon import FORMS
+from memsyncd.index.schema import MAX_PARTS
 
 FIELD_WEIGHTS = (6.0, 4.0, 2.5, 2.0, 1.0)  # In the order of `schema.FIELDS`.
 TITLE, DESCRIPTION, BODY = map(schema.FIELDS.index, ("title", "description", "body"))
 PASSAGE_CHARACTERS = 300
+EVERYWHERE: paths.Condition = paths.ALWAYS, ()
 _MARK = "\x01"
-_MAX_PLACES = 1000
 
 Place = tuple[int, str]
 """An offset in a field, and the term that is there."""
@@ -20,23 +21,18 @@ Place = tuple[int, str]
 class Terms:
     """The terms of a question, each weighed by how few notes hold it."""
 
-    def __init__(self, db: sqlite3.Connection, wanted: list[str], *, complete: bool) -> None:
-        """With `complete`, a word that no note holds is taken for the start of one."""
-        self.notes: int = db.execute("SELECT count(*) FROM texts_docsize").fetchone()[0]
-        self.holders: dict[str, int] = {}
-        for term in dict.fromkeys(wanted):
-            count = _holders(db, term)
-            if complete and not count and len(term) > 2 and term.isalpha():
-                term += "*"
-                count = _holders(db, term)
-            self.holders[term] = count
+    def __init__(self, holders: dict[str, int], parts: int) -> None:
+        self.holders, self.parts = holders, parts
         self.weights = {
-            term: math.log(1 + (self.notes - count + 0.5) / (count + 0.5))
+            term: math.log(1 + (self.parts - count + 0.5) / (count + 0.5))
             for term, count in self.holders.items()
         }
         self.found = sorted(filter(self.holders.get, self.holders), key=self.holders.__getitem__)
         """Those that some note holds, the rarest first."""
         self._meanings: dict[str, list[str]] = {}
+
+    def is_telling(self, term: str) -> bool:
+        return self.holders[term] < 0.7 * self.parts
 
     def meant_by(self, marked: str) -> list[str]:
         """The terms for which FTS5 marked this text. It does not say, but stems begin alike."""
@@ -53,20 +49,19 @@ class Terms:
 
 
 class Match:
-    """One note's fields, and the places of the terms in each."""
+    """The places of the terms in each field of a note, or of one part of a long note."""
 
     def __init__(self, terms: Terms, row: tuple[str, ...]) -> None:
-        self.fields: list[str] = []
+        self.length = len(row[BODY]) - row[BODY].count(_MARK)
         self.places: list[list[Place]] = []
         for field in row:
-            pieces = field.split(_MARK, 2 * _MAX_PLACES)
+            pieces = field.split(_MARK)
             places, at = [], 0
             for number in range(1, len(pieces), 2):
                 at += len(pieces[number - 1])
                 for term in terms.meant_by(pieces[number]):
                     places.append((at, term))
                 at += len(pieces[number])
-            self.fields.append(field.replace(_MARK, ""))
             self.places.append(places)
 
     def passages(self, width: int = PASSAGE_CHARACTERS) -> Iterator[tuple[int, dict[str, int]]]:
@@ -85,9 +80,21 @@ class Match:
                 del counts[leaving]
 
 
-def _holders(db: sqlite3.Connection, term: str) -> int:
-    query = "SELECT count(*) FROM texts WHERE texts MATCH ?"
-    return int(db.execute(query, (words.any_of([term]),)).fetchone()[0])
+def count_parts(db: sqlite3.Connection, where: paths.Condition = EVERYWHERE) -> int:
+    query = "SELECT count(*) FROM texts_docsize"
+    if where[0] != paths.ALWAYS:
+        query += f" CROSS JOIN files ON files.id = texts_docsize.id / {MAX_PARTS} WHERE {where[0]}"
+    return int(db.execute(query, where[1]).fetchone()[0])
+
+
+def count_holders(db: sqlite3.Connection, term: str, where: paths.Condition = EVERYWHERE) -> int:
+    query = f"SELECT count(*) FROM {_matching(where)}"
+    return int(db.execute(query, (words.any_of([term]), *where[1])).fetchone()[0])
+
+
+def _matching(where: paths.Condition) -> str:
+    join = "" if where[0] == paths.ALWAYS else f"CROSS JOIN files ON id = texts.rowid / {MAX_PARTS}"
+    return f"texts {join} WHERE texts MATCH ? AND {where[0]}"
 
 
 def _likeness(word: str, term: str) -> float:
@@ -103,28 +110,27 @@ def _likeness(word: str, term: str) -> float:
 
 
 def candidates(db: sqlite3.Connection, query: str, where: paths.Condition, limit: int) -> list[int]:
-    """The best notes by FTS5's own BM25, which is quick but blind to where the words stand."""
-    test, values = where
-    join = "" if test == paths.ALWAYS else "CROSS JOIN files ON files.id = texts.rowid"
-    rows = db.execute(
-        f"SELECT texts.rowid FROM texts {join} WHERE texts MATCH ? AND {test} "
-        f"ORDER BY bm25(texts, {', '.join(map(str, FIELD_WEIGHTS))}) LIMIT ?",
-        (query, *values, limit),
-    )
-    return [note for (note,) in rows]
+    """The best part of the best notes by FTS5's BM25, which is blind to where the words stand."""
+    best: dict[int, int] = {}
+    for (part,) in db.execute(
+        f"SELECT texts.rowid FROM {_matching(where)} "
+        f"ORDER BY bm25(texts, {', '.join(map(str, FIELD_WEIGHTS))})",
+        (query, *where[1]),
+    ):
+        best.setdefault(part // MAX_PARTS, part)
+        if len(best) == limit:
+            break
+    return list(best.values())
 
 
-def matches(db: sqlite3.Connection, terms: Terms, notes: Collection[int]) -> dict[int, Match]:
-    if not (notes and terms.found):
+def matches(db: sqlite3.Connection, terms: Terms, parts: Collection[int]) -> dict[int, Match]:
+    if not (parts and terms.found):
         return {}
     marked = ", ".join(f"highlight(texts, {at}, ?1, ?1)" for at in range(len(schema.FIELDS)))
-    # The `+` makes it one pass over the matches, not one query for each note.
+    # The `+` makes it one pass over the matches, not one query for each part.
     rows = db.execute(
-        f"SELECT rowid, {marked} FROM texts WHERE texts MATCH ?2 AND +rowid IN {id_list(notes)}",
+        f"SELECT rowid, {marked} FROM texts WHERE texts MATCH ?2 "
+        f"AND +rowid IN ({', '.join(map(str, parts))})",
         (_MARK, words.any_of(terms.found)),
     )
     return {row[0]: Match(terms, row[1:]) for row in rows}
-
-
-def id_list(notes: Collection[int]) -> str:
-    return f"({', '.join(map(str, notes))})"

@@ -1,15 +1,26 @@
 """What the hooks read from the index. They run on every prompt, so this imports next to nothing."""
 
+import math
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from memsyncd.index import matching, paths, schema, words
-from memsyncd.index.english import EVERYDAY_WORDS, STOP_WORDS
-from memsyncd.index.matching import DESCRIPTION, TITLE, Match, Terms
+from memsyncd.index.lexicon import (
+    EVERYDAY_WORDS,
+    FOREIGN_STOP_WORDS,
+    FUNCTION_CHARACTERS,
+    STOP_WORDS,
+)
+from memsyncd.index.matching import BODY, DESCRIPTION, TITLE, Match, Terms
 
-_EDGE_CHARACTERS = 600
-_MAX_TERMS, _MAX_SOUGHT, _CANDIDATES = 32, 12, 8
-MIN_SHARE = 0.6
+_EDGE_CHARACTERS = 500
+_MAX_TERMS, _MAX_SOUGHT, _CANDIDATES = 24, 12, 8
+_MAX_HOLDERS = 300  # Scoring every note that holds a commoner word is slow, and tells little.
+# A rare word of the prompt in a note's title or description is one point.
+_BODY_POINTS = 0.85
+_RARE_HOLDERS = 2
+_UNSEEN_NOTES = 10  # In a tiny vault, being in every second note does not prove a word common.
+_NEAR_THE_BEST = 0.75
 
 
 def pointers(
@@ -22,21 +33,10 @@ def pointers(
 ) -> list[tuple[str, str]]:
     """The path and description of notes that clearly bear on a prompt. Mostly there are none."""
     wanted = _telling_terms(prompt)
-    if len(wanted) < 2 or not (db := _open(database_file)):
+    if not (wanted and (db := _open(database_file))):
         return []
     try:
-        terms = Terms(db, wanted, complete=False)
-        if len(terms.found) < 2:
-            return []
-        query = words.any_of(terms.found[:_MAX_SOUGHT])
-        notes = matching.candidates(db, query, paths.visible(include, exclude), _CANDIDATES)
-        shares = {n: _bearing(terms, m) for n, m in matching.matches(db, terms, notes).items()}
-        chosen = []
-        for note in sorted(notes, key=shares.__getitem__, reverse=True):
-            if shares[note] >= MIN_SHARE:
-                query = "SELECT path, summary FROM files JOIN notes USING (id) WHERE id = ?"
-                path, summary = db.execute(query, (note,)).fetchone()
-                chosen.append((paths.decode(path), summary))
+        chosen = _bearing_on(db, wanted, paths.visible(include, exclude))
         return [each for each in chosen if each[0] not in skip][:limit]
     except sqlite3.Error:
         return []
@@ -82,14 +82,59 @@ def _open(file: str) -> sqlite3.Connection | None:
 def _telling_terms(prompt: str) -> list[str]:
     if len(prompt) > 2 * _EDGE_CHARACTERS:  # The request stands before or after what was pasted.
         prompt = f"{prompt[:_EDGE_CHARACTERS]} {prompt[-_EDGE_CHARACTERS:]}"
-    every = dict.fromkeys(words.terms(prompt))
-    return [t for t in every if len(t) > 1 and t not in STOP_WORDS and t not in EVERYDAY_WORDS][
-        :_MAX_TERMS
-    ]
+    terms = list(filter(_can_tell, dict.fromkeys(words.terms(prompt))))
+    if len(terms) > _MAX_TERMS:
+        del terms[_MAX_TERMS // 2 : -_MAX_TERMS // 2]
+    return terms
 
 
-def _bearing(terms: Terms, match: Match) -> float:
+def _can_tell(term: str) -> bool:
+    if " " in term:  # Hiragana is mostly grammar.
+        return not any(each in FUNCTION_CHARACTERS or "\u3041" <= each <= "\u309f" for each in term)
+    if len(term) < (3 if term.isdigit() else 2) or len(term) > 40:
+        return False
+    return not (term in STOP_WORDS or term in EVERYDAY_WORDS or term in FOREIGN_STOP_WORDS)
+
+
+def _bearing_on(
+    db: sqlite3.Connection, wanted: list[str], visible: paths.Condition
+) -> list[tuple[str, str]]:
+    counts = {term: matching.count_holders(db, term) for term in wanted}
+    # "retry" and "retries" are one word to the index, and must not count as two.
+    distinct = {(term[:4], count): term for term, count in counts.items()}
+    terms = Terms({term: counts[term] for term in distinct.values()}, matching.count_parts(db))
+    sought = [term for term in terms.found[:_MAX_SOUGHT] if counts[term] <= _MAX_HOLDERS]
+    if not sought:
+        return []
+    parts = matching.candidates(db, words.any_of(sought), visible, _CANDIDATES)
+    ranked = []
+    for part, match in matching.matches(db, terms, parts).items():
+        query = "SELECT path, summary FROM files JOIN notes USING (id) WHERE id = ?"
+        path, summary = db.execute(query, (part // schema.MAX_PARTS,)).fetchone()
+        if path.rpartition(b"/")[2] != b"MEMORY.md":  # It only repeats what its notes say.
+            ranked.append((_points(terms, match), paths.decode(path), summary))
+    ranked.sort(key=lambda each: -each[0])
+    # The more words a prompt has, the more of them a note holds by chance.
+    size = sum(map(_worth, terms.holders))
+    needed = 0.45 + 0.65 * math.sqrt(size) if size > 1 else 1
+    needed = max(needed, _NEAR_THE_BEST * ranked[0][0]) if ranked else needed
+    return [(path, summary) for points, path, summary in ranked if points >= needed]
+
+
+def _worth(term: str) -> float:
+    return 0.7 if " " in term else 1  # Pairs of characters overlap, and many are no word.
+
+
+def _points(terms: Terms, match: Match) -> float:
+    """For the prompt's words in what the note is about, and in its one best passage."""
+
+    def rarity(holders: int) -> float:
+        return math.log(1 + (terms.parts + _UNSEEN_NOTES) / max(holders, _RARE_HOLDERS))
+
+    def points(found: Iterable[str]) -> float:
+        return sum(_worth(term) * rarity(terms.holders[term]) for term in found) / rarity(0)
+
     about = {term for field in (TITLE, DESCRIPTION) for _, term in match.places[field]}
-    groups = [about, *(about | counts.keys() for _, counts in match.passages())]
-    weights = [sum(map(terms.weights.__getitem__, group)) for group in groups if len(group) > 1]
-    return max(weights, default=0) / sum(terms.weights.values())
+    labels = {term for places in match.places[:BODY] for _, term in places} - about
+    passages = (points((labels | counts.keys()) - about) for _, counts in match.passages())
+    return points(about) + _BODY_POINTS * max(passages, default=points(labels))

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from memsyncd.index import paths, words
-from memsyncd.index.english import STOP_WORDS
+from memsyncd.index.lexicon import STOP_WORDS
 
 MAX_CHARACTERS, MAX_TERMS = 2000, 48
 _FILTER = re.compile(r'(?<!\S)(tag|type|status|folder):("[^"]+"|[^\s":]\S*)')
@@ -27,6 +27,7 @@ class Query(NamedTuple):
     text: str  # Without its filters.
     terms: list[str]
     phrases: list[str]  # As FTS5 queries. A note must hold them all.
+    is_sentence: bool  # Going by the words outside the quotes.
     where: paths.Condition
 
 
@@ -49,7 +50,8 @@ def read(typed: str, filters: Filters) -> Query:
     }
     terms = [f"{term}*" if term in starts else term for term in terms[:MAX_TERMS]]
     phrases = [f'"{" ".join(each)}"' for each in map(words.tokens, _PHRASE.findall(text)) if each]
-    return Query(text, terms, phrases, paths.all_of(*conditions))
+    loose = set(words.tokens(_PHRASE.sub(" ", text)))
+    return Query(text, terms, phrases, bool(loose & STOP_WORDS), paths.all_of(*conditions))
 
 
 def _filter(name: str, value: str) -> paths.Condition:

@@ -2,25 +2,25 @@
 
 from itertools import pairwise
 
-from memsyncd.index.matching import BODY, FIELD_WEIGHTS, Match, Terms
+from memsyncd.index.matching import BODY, FIELD_WEIGHTS, PASSAGE_CHARACTERS, Match, Terms
 
 SATURATION = 1.2
-LENGTH_PENALTY = 0.6
+LENGTH_PENALTY = 0.5
 PASSAGE_SATURATION = 0.4
 PASSAGE_SHARE = 1.0
-NEIGHBOUR_SHARE = 0.2
+NEIGHBOUR_SHARE = 0.3
 NEIGHBOUR_CHARACTERS = 25
-PASSAGE_WIDTH = 300
+_HEADER_CHARACTERS = 200  # Counted for every note, so that a stub is not absurdly short.
 
 
 def scores(terms: Terms, matches: dict[int, Match]) -> dict[int, float]:
-    lengths = sorted(len(match.fields[BODY]) for match in matches.values())
-    usual_length = lengths[len(lengths) // 2] + 200 if lengths else 0
+    lengths = sorted(match.length for match in matches.values())
+    usual_length = lengths[len(lengths) // 2] + _HEADER_CHARACTERS if lengths else 0
     return {
-        note: _whole(terms, match, usual_length)
-        + PASSAGE_SHARE * best_passage(terms, match, PASSAGE_WIDTH)[0]
+        part: _whole(terms, match, usual_length)
+        + PASSAGE_SHARE * best_passage(terms, match, PASSAGE_CHARACTERS)[0]
         + NEIGHBOUR_SHARE * _neighbours(terms, match)
-        for note, match in matches.items()
+        for part, match in matches.items()
     }
 
 
@@ -43,7 +43,9 @@ def _weigh(terms: Terms, counts: dict[str, int] | dict[str, float], saturation: 
 
 
 def _whole(terms: Terms, match: Match, usual_length: int) -> float:
-    length = 1 - LENGTH_PENALTY + LENGTH_PENALTY * (len(match.fields[BODY]) + 200) / usual_length
+    length = (
+        1 - LENGTH_PENALTY + LENGTH_PENALTY * (match.length + _HEADER_CHARACTERS) / usual_length
+    )
     counts: dict[str, float] = {}
     for field, places in enumerate(match.places):
         weight = FIELD_WEIGHTS[field] / (length if field == BODY else 1)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from memsyncd.fs import walk
 from memsyncd.fs.walk import FileInfo, Scope
-from memsyncd.index import database, paths
+from memsyncd.index import database, paths, schema
 from memsyncd.index.database import Index
 
 if TYPE_CHECKING:
@@ -144,6 +144,6 @@ def _has_changed(index: Index, path: str, info: FileInfo) -> bool:
 def _remove(index: Index, path: str) -> None:
     query = "SELECT id FROM files WHERE path = ?"
     if file := index.db.execute(query, (paths.encode(path),)).fetchone():
-        index.db.execute("DELETE FROM texts WHERE rowid = ?", file)
+        index.db.execute(f"DELETE FROM texts WHERE {schema.PARTS_OF_NOTE}", file)
         for table in ("files", "notes", "properties", "links"):
             index.db.execute(f"DELETE FROM {table} WHERE id = ?", file)

@@ -2,6 +2,10 @@
 
 VERSION = 1  # Also raise it when notes are parsed or split into words differently.
 FIELDS = ("title", "description", "headings", "labels", "body")
+# A long note is several rows of `texts`, which bounds the cost of looking into one. A row's id is
+# its note's id times this, plus the part's number.
+MAX_PARTS = 1024
+PARTS_OF_NOTE = f"rowid >= ?1 * {MAX_PARTS} AND rowid < (?1 + 1) * {MAX_PARTS}"
 
 # Paths are bytes, because a file's name need not be valid text. A `key` is a folded path or name.
 TABLES = f"""
@@ -40,10 +44,11 @@ CREATE TABLE links (
     PRIMARY KEY (id, number)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_stem ON links (stem_key);
-CREATE TABLE vectors (digest BLOB PRIMARY KEY, passages BLOB NOT NULL);
+CREATE TABLE vectors (digest BLOB PRIMARY KEY, places BLOB NOT NULL, passages BLOB NOT NULL);
 CREATE VIRTUAL TABLE texts USING fts5(
     {", ".join(FIELDS)},
     tokenize = "porter unicode61 remove_diacritics 2 \
                 categories 'L* N* Co Mn Mc' separators '\ufe0e\ufe0f'"
 );
+CREATE VIRTUAL TABLE stems USING fts5vocab(texts, row);
 """

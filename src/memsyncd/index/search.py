@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
-from memsyncd.index import matching, paths, ranking, semantic, words
+from memsyncd.index import matching, paths, ranking, semantic, spelling, words
 from memsyncd.index.database import Index
 from memsyncd.index.matching import Terms
 from memsyncd.index.query import Filters, Query, read
+from memsyncd.index.schema import MAX_PARTS
 from memsyncd.index.sight import Sight
 
 __all__ = ["Filters", "Hit", "search"]
@@ -27,12 +28,15 @@ class Hit(NamedTuple):
 
 def search(index: Index, query: str, filters: Filters, sight: Sight, limit: int) -> list[Hit]:
     asked = read(query, filters)
-    where = paths.all_of(paths.visible(*sight), asked.where)
+    visible = paths.visible(*sight)
+    where = paths.all_of(visible, asked.where)
     limit = min(max(limit, 0), 2**31)
     with index.transaction(writing=False):
         if not asked.text:
-            return [_hit(index, note, 0, 0) for note in _newest(index, where, limit)]
-        return _best(index, asked, where, limit) if asked.terms else []
+            return [_hit(index, note * MAX_PARTS, 0, 0) for note in _newest(index, where, limit)]
+        if not asked.terms:
+            return []
+        return _best(index, asked, spelling.weigh(index.db, asked.terms, visible), where, limit)
 
 
 def _newest(index: Index, where: paths.Condition, limit: int) -> list[int]:
@@ -44,51 +48,54 @@ def _newest(index: Index, where: paths.Condition, limit: int) -> list[int]:
     return [note for (note,) in rows]
 
 
-def _best(index: Index, asked: Query, where: paths.Condition, limit: int) -> list[Hit]:
-    terms = Terms(index.db, asked.terms, complete=True)
-    count = max(CANDIDATES, limit)
-    notes = _by_keywords(index, asked, terms, where, count)
-    closeness = semantic.closeness(index, asked.text, where)
-    if not asked.phrases:
-        notes += semantic.closest(closeness, count)
-    matches = matching.matches(index.db, terms, notes)
-    scores = dict.fromkeys(notes, 0.0) | ranking.scores(terms, matches)
+def _best(
+    index: Index, asked: Query, terms: Terms, where: paths.Condition, limit: int
+) -> list[Hit]:
+    count, phrases = max(CANDIDATES, limit), asked.phrases
+    found = _by_keywords(index, terms, phrases, where, count)
+    if not found and phrases and asked.is_sentence:
+        # In a sentence, quotes often mark a name that the note spells otherwise.
+        phrases = []
+        found = _by_keywords(index, terms, phrases, where, count)
+    gist = [term.rstrip("*").replace(" ", "") for term in terms.holders if terms.is_telling(term)]
+    closeness = semantic.closeness(index, [asked.text, " ".join(gist)], where)
+    parts = {} if phrases else semantic.closest(closeness, count)
+    parts |= {part // MAX_PARTS: part for part in found}
+    matches = matching.matches(index.db, terms, parts.values())
+    by_part = ranking.scores(terms, matches)
+    scores = {note: by_part.get(part, 0.0) for note, part in parts.items()}
     if closeness:
         scores = semantic.fuse(scores, closeness)
     hits = []
     for note in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]:
-        if note in matches:
-            offset = ranking.best_passage(
-                terms, matches[note], SNIPPET_CHARACTERS - _LEAD_CHARACTERS
-            )[1]
+        if match := matches.get(parts[note]):
+            _, offset = ranking.best_passage(terms, match, SNIPPET_CHARACTERS - _LEAD_CHARACTERS)
         else:
             offset = closeness[note].offset if note in closeness else 0
-        hits.append(_hit(index, note, scores[note], offset))
+        hits.append(_hit(index, parts[note], scores[note], offset))
     return hits
 
 
 def _by_keywords(
-    index: Index, asked: Query, terms: Terms, where: paths.Condition, count: int
+    index: Index, terms: Terms, phrases: list[str], where: paths.Condition, count: int
 ) -> list[int]:
-    if not terms.found:
-        return []
-    # BM25 gives no weight to a word that most notes hold, yet scoring all of those is slow.
-    telling = [term for term in terms.found if terms.holders[term] * 2 < terms.notes]
-    notes: list[int] = []
+    # A word that most notes hold adds next to nothing, yet scoring all of those notes is slow.
+    telling = list(filter(terms.is_telling, terms.found))
+    parts: list[int] = []
     for wanted in filter(None, (telling if telling != terms.found else [], terms.found)):
-        query = " AND ".join([f"({words.any_of(wanted)})", *asked.phrases])
-        notes = matching.candidates(index.db, query, where, count)
-        if len(notes) == count:
+        query = " AND ".join([f"({words.any_of(wanted)})", *phrases])
+        parts = matching.candidates(index.db, query, where, count)
+        if len(parts) == count:
             break
-    return notes
+    return parts
 
 
-def _hit(index: Index, note: int, score: float, offset: int) -> Hit:
+def _hit(index: Index, part: int, score: float, offset: int) -> Hit:
     start = max(offset - _LEAD_CHARACTERS, 0)
     path, title, summary, text = index.db.execute(
-        "SELECT path, notes.title, summary, substr(body, ?, ?) FROM files JOIN notes USING (id) "
-        "JOIN texts ON texts.rowid = id WHERE id = ?",
-        (start + 1, 3 * SNIPPET_CHARACTERS, note),
+        "SELECT path, notes.title, summary, substr(body, ?, ?) "
+        "FROM files JOIN notes USING (id), texts WHERE id = ? AND texts.rowid = ?",
+        (start + 1, 3 * SNIPPET_CHARACTERS, part // MAX_PARTS, part),
     ).fetchone()
     snippet = _snippet(text, offset - start, is_opening=start == 0) or summary
     return Hit(paths.decode(path), title, round(score, 4), snippet, summary)

@@ -1,22 +1,30 @@
 """Search by meaning, with the `semantic` extra. Importing this loads none of it."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib.machinery import PathFinder
+from itertools import islice
 from typing import NamedTuple
 
 from memsyncd.errors import MemsyncdError
-from memsyncd.index import paths, words
+from memsyncd.index import paths, schema, words
 from memsyncd.index.database import Index
 
-MEANING_SHARE = 0.5
+MEANING_SHARE = 0.6
 MIN_SIMILARITY = 0.25  # Below it, a note that holds no word of the question is no answer.
-PASSAGE_CHARACTERS, PASSAGE_STEP = 400, 200
-MAX_PASSAGES = 200
+PASSAGE_CHARACTERS, MAX_PASSAGES = 400, 200
 _SCALE = 400  # To signed bytes: a unit vector of some hundred numbers has none above a third.
+_CATCH_UP_NOTES = 10
+_LACKS_VECTORS = "digest NOT IN (SELECT digest FROM vectors)"
+# A line, or of a long one as many sentences, else words, else characters as fit.
+_PIECE = r"\S(?:.{0,380}$|.{0,380}[.!?\u3002](?=\s)|.{0,380}(?=\s)|.{0,380})"
 
 
 class Closeness(NamedTuple):
     similarity: float
-    offset: int  # Of the closest passage.
+    part: int  # The row of `texts` that holds the closest passage.
+    offset: int
 
 
 def is_installed() -> bool:
@@ -24,46 +32,72 @@ def is_installed() -> bool:
 
 
 def embed(index: Index) -> int:
-    """Add the embeddings that are missing, newest note first. Returns how many notes got theirs."""
+    """Fetch the model if need be, and add the embeddings that are missing. Returns how many."""
+    from memsyncd.index import model
+
+    folder = model.locate(index.vault.config.search.model)
+    if index.fact("model") != folder:
+        model.load(folder)  # A mistyped setting must not cost the embeddings that there are.
+        with index.transaction(writing=True):
+            index.db.execute("DELETE FROM vectors")
+            index.set_fact("model", folder)
+    index.db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM notes)")
+    return _add(index, folder, _missing(index))
+
+
+def catch_up(index: Index) -> None:
+    """Embed the few newest notes that lack it, as far as a search can wait. Never downloads."""
+    if (folder := index.fact("model")) and is_installed():
+        with suppress(MemsyncdError):  # `embed` reports it.
+            _add(index, folder, _missing(index)[:_CATCH_UP_NOTES])
+
+
+def _add(index: Index, folder: str, missing: list[tuple[int, bytes]]) -> int:
     import numpy as np
 
     from memsyncd.index import model
 
-    setting = index.vault.config.search.model
-    folder = model.locate(setting)
-    with index.transaction(writing=True):
-        if index.fact("model") != folder:
-            index.db.execute("DELETE FROM vectors")
-            index.set_fact("model", folder)
-        index.db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM notes)")
-    missing = index.db.execute(
-        "SELECT id, digest FROM files JOIN notes USING (id) "
-        "WHERE digest NOT IN (SELECT digest FROM vectors) ORDER BY mtime DESC"
-    ).fetchall()
     done = 0
     for note, digest in missing:
         rows = index.db.execute(
-            "SELECT notes.title, description, body FROM notes JOIN texts ON texts.rowid = id "
-            "WHERE id = ? AND digest = ? AND digest NOT IN (SELECT digest FROM vectors)",
+            f"SELECT title, description, body FROM texts WHERE {schema.PARTS_OF_NOTE} AND EXISTS "
+            f"(SELECT 1 FROM notes WHERE id = ?1 AND digest = ?2 AND {_LACKS_VECTORS})",
             (note, digest),
         ).fetchall()
-        for row in rows:  # None if another process changed or embedded it meanwhile.
-            vectors = np.stack([model.load(folder).embed(text) for text in _passages(*row)])
-            packed = (vectors * _SCALE).round().clip(-127, 127).astype(np.int8).tobytes()
-            index.db.execute("REPLACE INTO vectors VALUES (?, ?)", (digest, packed))
+        if rows:  # None if another process changed or embedded it meanwhile.
+            places, texts = zip(*islice(_passages(rows), MAX_PASSAGES), strict=True)
+            vectors = np.stack([model.load(folder).embed(text) for text in texts]) * _SCALE
+            packed = vectors.round().clip(-127, 127).astype(np.int8).tobytes()
+            index.db.execute(
+                "REPLACE INTO vectors VALUES (?, ?, ?)",
+                (digest, np.array(places, np.int32).tobytes(), packed),
+            )
             done += 1
     return done
 
 
-def _passages(title: str, description: str, body: str) -> list[str]:
-    """Overlapping stretches at fixed steps, so that a vector's number gives its offset."""
-    starts = range(0, max(len(body) - PASSAGE_CHARACTERS + PASSAGE_STEP, 1), PASSAGE_STEP)
-    passages = [body[start : start + PASSAGE_CHARACTERS] for start in starts[:MAX_PASSAGES]]
-    passages[0] = f"{title}\n{description}\n{passages[0]}"
-    return [passage.replace(words.GAP, "") for passage in passages]
+def _missing(index: Index) -> list[tuple[int, bytes]]:
+    return index.db.execute(
+        f"SELECT id, digest FROM files JOIN notes USING (id) WHERE {_LACKS_VECTORS} "
+        "ORDER BY mtime DESC"
+    ).fetchall()
 
 
-def closeness(index: Index, question: str, where: paths.Condition) -> dict[int, Closeness]:
+def _passages(rows: list[tuple[str, str, str]]) -> Iterator[tuple[tuple[int, int], str]]:
+    """The title with the description, then runs of whole lines that overlap by half."""
+    yield (0, 0), "\n".join(rows[0][:2]).replace(words.GAP, "")
+    for part, (_, _, body) in enumerate(rows):
+        pieces = [piece.span() for piece in re.finditer(_PIECE, body, re.M)]
+        first = last = 0
+        while last < len(pieces):
+            start, last = pieces[first][0], first + 1
+            while last < len(pieces) and pieces[last][1] - start <= PASSAGE_CHARACTERS:
+                last += 1
+            yield (part, start), body[start : pieces[last - 1][1]].replace(words.GAP, "")
+            first = (first + last + 1) // 2
+
+
+def closeness(index: Index, wordings: list[str], where: paths.Condition) -> dict[int, Closeness]:
     """For each note that has embeddings. Empty without the model, which this never downloads."""
     folder = index.fact("model")
     if not (folder and is_installed()):
@@ -73,24 +107,27 @@ def closeness(index: Index, question: str, where: paths.Condition) -> dict[int, 
     from memsyncd.index import model
 
     try:
-        asked = model.load(folder).embed(question) / _SCALE
+        asked = np.mean([model.load(folder).embed(text) for text in wordings if text], 0) / _SCALE
     except MemsyncdError:
         return {}  # `embed` reports it.
     found = {}
-    for note, packed in index.db.execute(
-        "SELECT id, passages FROM files JOIN notes USING (id) JOIN vectors USING (digest) "
+    for note, places, packed in index.db.execute(
+        "SELECT id, places, passages FROM files JOIN notes USING (id) JOIN vectors USING (digest) "
         f"WHERE {where[0]}",
         where[1],
     ):
         similarities = np.frombuffer(packed, np.int8).reshape(-1, len(asked)) @ asked
         best = int(similarities.argmax())
-        found[note] = Closeness(float(similarities[best]), best * PASSAGE_STEP)
+        part, offset = memoryview(places).cast("i")[2 * best : 2 * best + 2]
+        found[note] = Closeness(float(similarities[best]), note * schema.MAX_PARTS + part, offset)
     return found
 
 
-def closest(found: dict[int, Closeness], count: int) -> list[int]:
+def closest(found: dict[int, Closeness], count: int) -> dict[int, int]:
+    """The nearest notes, each with its nearest part."""
     near = [note for note, each in found.items() if each.similarity >= MIN_SIMILARITY]
-    return sorted(near, key=found.__getitem__, reverse=True)[:count]
+    near.sort(key=found.__getitem__, reverse=True)
+    return {note: found[note].part for note in near[:count]}
 
 
 def fuse(scores: dict[int, float], found: dict[int, Closeness]) -> dict[int, float]:

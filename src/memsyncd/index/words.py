@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from memsyncd.index.english import FORMS
+from memsyncd.index.lexicon import FORMS
 
 # Scripts that put no space between words, and Hangul, which joins particles to them. Each of their
 # characters is indexed as a word, with GAP around it, and is searched for in pairs.

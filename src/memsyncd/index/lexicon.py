@@ -1,4 +1,4 @@
-"""What search knows of English beyond word endings. The prompt hook loads this."""
+"""What search knows of languages beyond English word endings. The prompt hook loads this."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -29,6 +29,16 @@ EVERYDAY_WORDS = _words("""
     tests thank thanks thing things think three time today try trying two type up update use used
     user uses using want way well without work working works write wrong yeah yes yet
 """)
+
+# German, French, Spanish, Portuguese and Russian.
+FOREIGN_STOP_WORDS = _words("""
+    aber auch auf aus bei bitte das dass dem den der des die diese ein eine einen es für hat ich im
+    ist kann mit nach nicht noch oder sich sie sind und von warum wenn wie wir wird zu zum zur
+    au avec ce cette dans de du elle en est et il je la le les mais ne nous pas plus pour pourquoi
+    que qui sont sur tu un une vous como con cómo del el esta este las lo los más para pero por qué
+    se su una ao da dos em mais na não os um uma как для не на по что это из или но почему мы
+""")
+FUNCTION_CHARACTERS = frozenset("的了是在我你他她们这那吗呢吧和与把被请帮么什怎为个一不很也都就")
 
 _IRREGULAR = """
     become:became begin:began:begun break:broke:broken bring:brought build:built buy:bought
