@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.desktop import Desktop
 from support.machine import Machine
 
 settings.register_profile(
@@ -44,6 +45,8 @@ def machine(tmp_path, monkeypatch, programs):
     monkeypatch.setenv("HOME", str(machine.home))
     monkeypatch.setenv("PATH", f"{machine.bin}:{programs}")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("MEMSYNCD_NOTION_URL", "http://127.0.0.1:1")  # Never the real Notion.
     monkeypatch.chdir(machine.home)
     yield machine
     machine.stop_processes()
@@ -68,6 +71,12 @@ def needs():
             (pytest.fail if os.environ.get("MEMSYNCD_TEST_ALL") else pytest.skip)(f"needs {what}")
 
     return check
+
+
+@pytest.fixture
+def desktop(machine, needs):
+    needs(all(map(shutil.which, ("Xvfb", "dbus-run-session", "dunst"))), "xvfb, dbus and dunst")
+    return Desktop(machine)
 
 
 @pytest.fixture

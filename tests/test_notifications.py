@@ -1,10 +1,6 @@
-import json
-import os
 import shutil
-import subprocess
 import threading
 import time
-from pathlib import Path
 
 import pytest
 from support.machine import ICLOUD, TOKEN, notes_in, wait_for, write
@@ -12,39 +8,6 @@ from support.machine import ICLOUD, TOKEN, notes_in, wait_for, write
 from memsyncd.desktop import notify
 
 COPY = "retry.sync-conflict-20260314-091502-K7QW2ZD.md"
-
-
-class Desktop:
-    """A private display, session bus and dunst."""
-
-    def __init__(self, machine):
-        script = Path(__file__).parent / "support/with-desktop"
-        report = 'echo "$DBUS_SESSION_BUS_ADDRESS"; echo "$PATH"; exec sleep 600'
-        process = machine.spawn([script, "sh", "-c", report], stdout=subprocess.PIPE, text=True)
-        bus, self._path = (process.stdout.readline().strip() for _ in range(2))
-        self.bus = {"DBUS_SESSION_BUS_ADDRESS": bus}
-
-    def run(self, *command):
-        env = os.environ | self.bus | {"PATH": self._path, "PRESS_WAIT": "30"}
-        return subprocess.check_output(command, env=env, text=True)
-
-    def press(self, label):
-        self.run("press-notification", label)
-
-    def showing(self):
-        return int(self.run("dunstctl", "count", "displayed"))
-
-    def close_and_read(self):
-        self.run("dunstctl", "close-all")
-        return [
-            each["body"]["data"] for each in json.loads(self.run("dunstctl", "history"))["data"][0]
-        ]
-
-
-@pytest.fixture
-def desktop(machine, needs):
-    needs(all(map(shutil.which, ("Xvfb", "dbus-run-session", "dunst"))), "xvfb, dbus and dunst")
-    return Desktop(machine)
 
 
 def test_a_button_merges_a_conflict(machine, shop, desktop):

@@ -30,6 +30,7 @@ class Folders:
     sessions: str = "AI/sessions"
     knowledge: str = "AI/knowledge"
     scratch: str = "AI/scratch"
+    imports: str = "Notion"
 
     @property
     def of_the_agent(self) -> Names:
@@ -74,6 +75,15 @@ class Search:
 
 
 @dataclass(frozen=True, slots=True)
+class NotionSection:
+    enabled: bool = False
+    roots: Names = ()
+    interval_minutes: float = 60.0
+    queue_size: int = 30
+    max_attachment_mb: int = 20
+
+
+@dataclass(frozen=True, slots=True)
 class Config:
     vault: VaultSection = VaultSection()
     folders: Folders = Folders()
@@ -82,6 +92,7 @@ class Config:
     hazards: Hazards = Hazards()
     daemon: Daemon = Daemon()
     search: Search = Search()
+    notion: NotionSection = NotionSection()
 
     def flat(self) -> dict[str, Value]:
         return {

@@ -113,8 +113,8 @@ class Machine:
         project.start()
         return project
 
-    def run(self, *args, status=0):
-        result = CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False)
+    def run(self, *args, status=0, input=None):
+        result = CliRunner().invoke(cli, list(map(str, args)), input, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result.output
 

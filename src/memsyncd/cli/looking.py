@@ -32,6 +32,10 @@ def status_command(as_json: bool) -> None:
     say(places.tilde(Path(report["vault"])), "Vault        ")
     say(_daemon_line(report["daemon"]), "Daemon       ", hang=" " * 13)
     say(last, "Last commit  ", hang=" " * 13)
+    if pending := report["notion"]["pending"]:
+        say(
+            f"{output.plural(pending, 'page')} to review: `memsyncd notion review`", "Notion       "
+        )
     say()
     width = min(max((_columns(project["name"]) for project in report["projects"]), default=0), 28)
     for project in report["projects"]:

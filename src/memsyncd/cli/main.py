@@ -31,6 +31,9 @@ COMMANDS = {
         "forget": ("unlinking", "Erase a project or a note for good."),
         "git": ("past", "Run git on the vault's history, wherever it lives."),
     },
+    "Import": {
+        "notion": ("importing", "Preview and import Notion pages."),
+    },
     "Daemon": {
         "run": ("running", "Run the daemon in the foreground."),
         "sync": ("running", "Link, screen and commit once, now."),

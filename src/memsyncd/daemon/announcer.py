@@ -27,6 +27,7 @@ _TITLES = {
     "blocked": "A project cannot be linked",
     "vault": "Your vault is out of reach",
     "remote": "Your vault has a remote",
+    "notion": "Notion cannot be read",
     "config": "memsyncd's config has a mistake",
 }
 _LABELS = {MERGE: "Merge", KEEP: "Keep note", TAKE: "Take copy", RESTORE: "Restore"}

@@ -19,7 +19,12 @@ from memsyncd.fs import locks
 
 HEARTBEAT_SECONDS = 45
 STUCK_SECONDS = 1800  # The first commit of a very large vault takes minutes.
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_SIGNALS: dict[int, Job] = {
+    signal.SIGTERM: Job.STOP,
+    signal.SIGINT: Job.STOP,
+    signal.SIGHUP: Job.STOP,
+    locks.WAKE_SIGNAL: Job.ANSWER,
+}
 
 
 def run() -> None:
@@ -27,12 +32,12 @@ def run() -> None:
         logs.configure()
         worker = Worker()
 
-        def stop(*_: object) -> None:
+        def on_signal(number: int, _: object) -> None:
             # From a thread of its own: this handler may have interrupted the inbox itself.
-            threading.Thread(target=worker.inbox.request, args=[Job.STOP]).start()
+            threading.Thread(target=worker.inbox.request, args=[_SIGNALS[number]]).start()
 
-        for number in _STOP_SIGNALS:
-            signal.signal(number, stop)
+        for number in _SIGNALS:
+            signal.signal(number, on_signal)
         scheduler = _schedule(worker)
         structlog.get_logger().info("started")
         _tell("READY=1")

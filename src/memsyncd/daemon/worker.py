@@ -9,6 +9,7 @@ from memsyncd import state
 from memsyncd.config import Config
 from memsyncd.daemon.announcer import Announcer, Answer
 from memsyncd.daemon.inbox import Inbox, Job, Timing
+from memsyncd.daemon.notion_desk import NotionDesk
 from memsyncd.daemon.senses import Senses
 from memsyncd.engine import pause, resolve, sync
 from memsyncd.engine.session import current_config, open_vault, working
@@ -29,6 +30,7 @@ class Worker:
         self.busy_since: float | None = None
         self._senses = Senses(self.inbox)
         self._announcer = Announcer(lambda: self.inbox.request(Job.ANSWER))
+        self._notion = NotionDesk(lambda: self.inbox.request(Job.ANSWER))
         self._vault: Vault | None = None  # None while there is nothing that may be worked on.
         self._rescan_at = 0.0
         self._report: dict[str, object] = {}
@@ -43,6 +45,7 @@ class Worker:
         self.inbox.look_at(None)  # The last events may still be on their way.
         self._attempt(Job.SAVE, announce=False)
         self._announcer.close()
+        self._notion.close()
 
     def _attempt(self, job: Job, announce: bool = True) -> None:
         jobs = {
@@ -108,6 +111,8 @@ class Worker:
                 log.info("watching" if self._vault else "idle", **report)
             if is_due or report != self._report or was != self._vault:
                 self._rescan(db, report)
+            if self._vault and not config_error:
+                self.inbox.request(Job.CHECK, self._notion.scan_if_due(self._vault, db))
         if not self._vault or self._senses.is_polling:
             self.inbox.request(Job.CHECK, self._retry_seconds)
         self.inbox.request(Job.CHECK, self._rescan_at - time.time())
@@ -180,5 +185,7 @@ class Worker:
                 self._all_clear = not hazards and not failures
                 known = {hazard.cause for hazard in hazards}
                 self._announcer.update(hazards + [f for f in failures if f.cause not in known], db)
+                if self._vault:
+                    self._notion.announce(self._vault, db)
         except (MemsyncdError, OSError):
             self._announcer.update(failures, None)

@@ -18,7 +18,7 @@ from memsyncd.fs import atomic
 
 # `-P` keeps a folder called memsyncd in the working directory from being imported.
 COMMAND = (sys.executable, "-P", "-m", "memsyncd", "run")
-_PASSED_ON = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+_PASSED_ON = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MEMSYNCD_NOTION_URL")
 NO_MANAGER = (
     "There is no launchd or systemd user session here. Start the daemon yourself with "
     "`memsyncd run`, or run `memsyncd sync` from cron."

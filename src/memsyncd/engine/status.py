@@ -12,6 +12,7 @@ from memsyncd.hazards import model
 from memsyncd.hazards.model import Hazard
 from memsyncd.history.repo import Repo
 from memsyncd.links.records import Records
+from memsyncd.notion.ledger import Ledger
 from memsyncd.vault.root import Vault
 
 
@@ -47,7 +48,7 @@ def status() -> tuple[dict[str, Any], list[Hazard]]:
         "projects": projects,
         "hazards": [hazard.as_json() for hazard in hazards],
         "history": history,
-        "notion": {"pending": 0},
+        "notion": {"pending": len(Ledger(vault).queue.keys()) if vault else 0},
     }
     return report, hazards
 

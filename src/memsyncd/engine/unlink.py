@@ -15,13 +15,14 @@ from memsyncd.fs.walk import within
 from memsyncd.hazards import model
 from memsyncd.history import location
 from memsyncd.history.repo import Repo
-from memsyncd.links import identity, names
+from memsyncd.links import identity
 from memsyncd.links.plan import Step
+from memsyncd.vault.names import fold
 
 
 def named(steps: Sequence[Step], typed: str) -> list[Step]:
     """The projects that a name or a path stands for. A name covers every clone."""
-    by_name = [step for step in steps if names.fold(step.name) == names.fold(typed)]
+    by_name = [step for step in steps if fold(step.name) == fold(typed)]
     path = Path(os.path.realpath(config.as_path(typed)))
     roots = (path, layout.home_of(path).root)
     return by_name or [step for step in steps if step.project.root in roots]

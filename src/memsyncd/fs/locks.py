@@ -2,14 +2,16 @@
 
 import fcntl
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from memsyncd import places
 from memsyncd.errors import MemsyncdError
 
+WAKE_SIGNAL = signal.SIGURG
 _held = threading.local()
 
 
@@ -26,6 +28,14 @@ def writing() -> Iterator[None]:
             yield
         finally:
             _held.writing = False
+
+
+@contextmanager
+def one_at_a_time(job: str) -> Iterator[None]:
+    """For long work, which must not hold up commits as the write lock would."""
+    with open(places.private(places.state_dir()) / f"{job}.lock", "a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 @contextmanager
@@ -59,6 +69,13 @@ def is_alive(pid: int, started_at: str | None = None) -> bool:
     except OSError:
         return True
     return fields[0] != "Z" and started_at in (None, fields[19])
+
+
+def wake_daemon() -> None:
+    """Have it look at what there is to tell the user. One that is just starting ignores this."""
+    if pid := daemon_pid():
+        with suppress(OSError):
+            os.kill(pid, WAKE_SIGNAL)
 
 
 def daemon_pid() -> int | None:

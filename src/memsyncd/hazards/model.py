@@ -10,7 +10,7 @@ from memsyncd.state import State
 
 MERGE, KEEP, TAKE, ACCEPT, RESTORE = "merge", "keep", "take", "accept", "restore"
 # Each part of a pass replaces only the hazards that it looks for.
-SOURCES = ("config", "vault", "links", "history", "notes")
+SOURCES = ("config", "vault", "links", "history", "notes", "notion")
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from memsyncd.fs import cloud, walk
 from memsyncd.fs.noise import PROJECT_MARKER
-from memsyncd.links.names import fold
 from memsyncd.store.apply import Change, digest
 from memsyncd.vault.merge import INDEX_NAME
+from memsyncd.vault.names import fold
 from memsyncd.vault.root import Vault
 
 IDENTITY_KEY, FOLDER_KEY = "identity", "memory-folder"

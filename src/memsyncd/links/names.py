@@ -8,13 +8,10 @@ from pathlib import Path
 
 from memsyncd.fs.noise import is_noise
 from memsyncd.links import identity
+from memsyncd.vault.names import fold
 
 MAX_NAME_BYTES = 80
 GLOBAL = "global"
-
-
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def safe_name(text: str) -> str:

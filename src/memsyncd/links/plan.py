@@ -15,6 +15,7 @@ from memsyncd.links import identity, names
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Link
 from memsyncd.links.survey import Project
+from memsyncd.vault.names import fold
 from memsyncd.vault.root import Vault
 
 LINKED, WAITING, UNAPPROVED = "linked", "waiting", "unapproved"
@@ -83,7 +84,7 @@ class Planner:
         self._by_target = {Path(old): link for link in active_last for old in link.former_targets}
         self._by_target |= {Path(link.target): link for link in active_last}
         self._in_use = {link.folder for link in links.values() if self._is_current(link)}
-        self._reserved = {names.fold(str(target)) for target in self._by_target}
+        self._reserved = {fold(str(target)) for target in self._by_target}
         self._chosen: dict[str, str] = {}  # Folders given out in this plan, by identity.
 
     def plan(self, projects: Sequence[Project]) -> list[Step]:
@@ -258,23 +259,23 @@ class Planner:
         return Step(project, UNAPPROVED, link=link, reason=reason, hazards=(hazard,))
 
     def _into(self, name: str) -> str:
-        planned = (f for f in self._chosen.values() if names.fold(f) == self._fold_in_memory(name))
+        planned = (f for f in self._chosen.values() if fold(f) == self._fold_in_memory(name))
         return self._catalog.folder_named(name) or next(planned, self._catalog.in_memory(name))
 
     def _fold_in_memory(self, name: str) -> str:
-        return names.fold(self._catalog.in_memory(name))
+        return fold(self._catalog.in_memory(name))
 
     def _new_folder(self, project: Project) -> str:
-        given_out = set(map(names.fold, self._chosen.values()))
+        given_out = set(map(fold, self._chosen.values()))
         for name in names.candidates(project.root, project.identity):
             if self._catalog.is_evicted(name):
                 raise Blocked(f"{self._catalog.in_memory(name)} is being downloaded first.")
             folder = self._catalog.free_folder(name)
-            if folder is None or names.fold(folder) in given_out:
+            if folder is None or fold(folder) in given_out:
                 continue
             target = self._vault.root / folder
             previous = self._by_target.get(target)
-            if names.fold(str(target)) not in self._reserved or (
+            if fold(str(target)) not in self._reserved or (
                 previous and previous.identity == project.identity
             ):
                 return folder

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from memsyncd import places
 from memsyncd.fs import walk
-from memsyncd.links.names import fold
 from memsyncd.links.plan import Blocked
 from memsyncd.store.apply import Change, Store, digest
 from memsyncd.vault.merge import is_index, merge, repoint_entries
+from memsyncd.vault.names import fold
 
 CLASH_LABEL = "other version"
 

@@ -1,0 +1,62 @@
+"""Reads one page and its attachments into the ledger."""
+
+import hashlib
+import posixpath
+import re
+from typing import Any
+
+from memsyncd.notion.api import Notion, PageError
+from memsyncd.notion.convert import convert, file_stem, render_note, without_signatures
+from memsyncd.notion.ledger import Ledger, Source
+from memsyncd.notion.signed import file_name_in
+from memsyncd.vault.root import Vault
+
+MEGABYTE = 1024 * 1024
+# Obsidian and its plugins would read these as notes or code, unconverted.
+_RUNNABLE = {".md", ".markdown", ".mdx", ".canvas", ".base", ".js", ".excalidraw"}
+
+
+class _Downloader:
+    """Stands in for the vault during a first conversion, whose only use is to find the files."""
+
+    def __init__(self, notion: Notion, vault: Vault, ledger: Ledger, source: Source) -> None:
+        self._notion, self._vault, self._ledger, self._source = notion, vault, ledger, source
+        imported = ledger.imported.get(source.page["id"])
+        self._stored = imported.files if imported else {}
+        self._failed: set[str] = set()
+
+    def note_for(self, page_id: str) -> str | None:
+        return None
+
+    def attachment(self, url: str) -> str | None:
+        key, files = without_signatures(url), self._source.files
+        if key in self._stored:  # Notion gives a replaced file a new URL.
+            files[key] = self._stored[key]
+        elif key not in files and key not in self._failed:
+            self._download(url, key)
+        return files.get(key)
+
+    def _download(self, url: str, key: str) -> None:
+        settings = self._vault.config
+        stem, extension = posixpath.splitext(file_name_in(url))
+        try:
+            data = self._notion.download(url, settings.notion.max_attachment_mb * MEGABYTE)
+        except PageError as error:
+            self._failed.add(key)
+            self._source.warnings.append(f"{stem}{extension} is not stored: {error}")
+            return
+        extension = extension.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,10}", extension) else ".bin"
+        extension += ".txt" * (extension in _RUNNABLE)
+        name = f"{file_stem(stem)}-{hashlib.sha256(data).hexdigest()[:8]}{extension}"
+        self._source.files[key] = path = f"{settings.folders.imports}/attachments/{name}"
+        self._source.blobs[path] = self._ledger.put_blob(data)
+
+
+def fetch(
+    notion: Notion, vault: Vault, ledger: Ledger, page: dict[str, Any], reason: str
+) -> Source:
+    page = notion.with_whole_relations(page)
+    source = Source(page, notion.markdown(page["id"]), reason, {}, {}, [])
+    downloader = _Downloader(notion, vault, ledger, source)
+    render_note(page, convert(source.markdown, downloader).text, downloader)
+    return source

@@ -1,0 +1,79 @@
+"""What the vault already has: notes that came from Notion, names in use, and active work."""
+
+import contextlib
+import posixpath
+import re
+import stat
+from dataclasses import dataclass, field
+
+from memsyncd.fs import walk
+from memsyncd.hazards.copy_names import read_name
+from memsyncd.notion.ids import page_id_in
+from memsyncd.notion.ledger import Ledger
+from memsyncd.vault import header
+from memsyncd.vault.names import fold
+from memsyncd.vault.root import Vault
+
+_SOURCE_KEY = re.compile(
+    r"notion[-_ ]?(page[-_ ]?)?(id|url|link)?|source([-_ ]?(id|url))?|url", re.I
+)
+_MAY_HAVE_ID = re.compile(rb"[0-9a-f]{4}-?[0-9a-f]{12}", re.I)
+_MAY_BE_ACTIVE = re.compile(rb"^status:\W*active", re.I | re.M)
+
+
+@dataclass(slots=True)
+class Holdings:
+    listing: walk.Listing
+    path_by_page: dict[str, str] = field(default_factory=dict)
+    path_by_title: dict[str, str] = field(default_factory=dict)  # By folded name.
+    taken: set[str] = field(default_factory=set)  # Folded paths.
+    active: list[str] = field(default_factory=list)
+
+    def note_of(self, page_id: str, vault: Vault, ledger: Ledger) -> str | None:
+        """Where a page's note is now, even if the user moved it or removed its header."""
+        imported, found = ledger.imported.get(page_id), self.path_by_page.get(page_id)
+        if imported and found != imported.path:
+            is_anothers = any(
+                path == imported.path and page != page_id
+                for page, path in self.path_by_page.items()
+            )
+            file = vault.root / imported.path
+            if not is_anothers and (file.is_file() or walk.within(imported.path, self.unknown)):
+                return imported.path
+        return found
+
+    @property
+    def unknown(self) -> set[str]:
+        return self.listing.unknown()
+
+
+def survey(vault: Vault) -> Holdings:
+    holdings = Holdings(walk.walk(vault.root))
+    vault.check()
+    holdings.taken = set(map(fold, (*holdings.listing.files, *holdings.unknown)))
+    for path, info in sorted(holdings.listing.files.items()):
+        name = posixpath.basename(path)
+        if not name.lower().endswith(".md") or not stat.S_ISREG(info.mode) or read_name(name, None):
+            continue
+        holdings.path_by_title.setdefault(fold(name[:-3]), path)
+        with contextlib.suppress(OSError), open(vault.root / path, "rb") as file:
+            start = file.read(header.MAX_HEADER_BYTES)
+            head = start[: len(start) - len(header.body(start))]
+            if _MAY_BE_ACTIVE.search(head):
+                holdings.active.append(path)
+            if _MAY_HAVE_ID.search(head) and (page_id := _source_page(head)):
+                holdings.path_by_page.setdefault(page_id, path)
+    return holdings
+
+
+def _source_page(head: bytes) -> str | None:
+    """Our own key first: a database may have a URL property that points at another page."""
+    fields = header.read_header(head)
+    keys = sorted(filter(_SOURCE_KEY.fullmatch, map(str, fields)), key=lambda k: k != "notion-id")
+    for key in keys:
+        value = fields.get(key)
+        for text in [f"{value:032}"] if isinstance(value, int) else header.texts(value):
+            names_notion = "notion" in f"{key} {text}".lower() or key.lower().endswith("id")
+            if names_notion and (page_id := page_id_in(text)):
+                return page_id
+    return None

@@ -1,0 +1,221 @@
+"""Finds the pages worth offering, and fetches them. A kill at any point costs one page's work."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from memsyncd.errors import ConfigError
+from memsyncd.fs import locks
+from memsyncd.hazards.screen import Progress
+from memsyncd.notion.api import Notion, PageError, parent_in
+from memsyncd.notion.convert import title_of
+from memsyncd.notion.fetch import fetch
+from memsyncd.notion.focus import Focus
+from memsyncd.notion.holdings import Holdings
+from memsyncd.notion.ids import page_id_in
+from memsyncd.notion.ledger import Ledger, ScanState
+from memsyncd.vault.root import Vault
+
+Page = dict[str, Any]
+
+ALWAYS_LISTED = 200  # Two requests, which show a small workspace whole, newly shared pages too.
+LIST_ALL_SECONDS = 86400  # Sharing an old page does not move it up the list.
+SEARCH_LAG_SECONDS = 600
+FRESH_SECONDS = 120  # Notion cuts edit times to the minute, so a later edit may not show.
+MAX_DEPTH = 100
+MAX_TRIES = 3
+SAVE_EVERY = 25
+_STATE = "scan"
+
+
+@dataclass(slots=True)
+class Outcome:
+    left: int = 0
+    was_partial: bool = False
+    failures: dict[str, str] = field(default_factory=dict)  # By page id, with the page's name.
+
+
+class Scan:
+    def __init__(self, notion: Notion, vault: Vault, ledger: Ledger, holdings: Holdings) -> None:
+        self._notion, self._vault, self._ledger, self._holdings = notion, vault, ledger, holdings
+        self._state = ledger.scans.get(_STATE) or ScanState()
+        self.outcome = Outcome()
+
+    def find_changes(self, everything: bool) -> None:
+        state, started, roots = self._state, time.time(), self._roots()
+        is_whole = (
+            everything or roots != state.roots or started - state.listed_all_at > LIST_ALL_SECONDS
+        )
+        if is_whole:
+            state.parents = {}
+        pages = {page["id"]: page for page in self._listing(is_whole)}
+        state.parents |= {id: parent_in(page) for id, page in pages.items() if roots}
+        offered, left = {}, set(state.left)
+        for id, page in pages.items():
+            is_changed = state.edited.get(id) != page["last_edited_time"] or id in state.too_fresh
+            if not (is_changed or everything) or (roots and not self._is_below(id, roots)):
+                continue
+            state.edited[id] = page["last_edited_time"]
+            left.discard(id)
+            if page.get("in_trash") or self._is_rejected(id):
+                self._give_up(id)
+            elif not self._is_followed(id):
+                offered[id] = page
+            elif is_changed:
+                state.todo[id] = page, self._earlier_reason(id)
+        for id in set(state.too_fresh) - pages.keys():  # Read again when it is next listed.
+            state.edited.pop(id, None)
+        state.left = sorted(left | self._choose(offered, everything))
+        state.roots, state.too_fresh = roots, []
+        self.outcome.was_partial = self._notion.listing_was_partial
+        if not self.outcome.was_partial:
+            state.listed_at = started
+            state.listed_all_at = started if is_whole else state.listed_all_at
+        self._save()
+
+    def ask_for(self, text: str, everything: bool) -> None:
+        """A page by its URL, which also takes back a rejection, or the pages that a query finds."""
+        if id := page_id_in(text):
+            page = self._notion.page(id)
+            if page.get("in_trash"):
+                raise PageError(f"“{title_of(page)}” is in Notion's trash. Restore it there first.")
+            take_back(self._vault, self._ledger, self._holdings, id)
+            self._state.todo[id] = page, "you asked for it"
+        else:
+            limit = None if everything else self._vault.config.notion.queue_size
+            for page in itertools.islice(self._notion.search(text), limit):
+                if not page.get("in_trash") and not self._is_rejected(page["id"]):
+                    self._state.todo[page["id"]] = page, f"found by “{text}”"
+        self._state.left = [id for id in self._state.left if id not in self._state.todo]
+        self._save()
+
+    def fetch_all(self, progress: Progress | None) -> None:
+        state, total = self._state, len(self._state.todo)
+        try:
+            for done, (id, (page, reason)) in enumerate(list(state.todo.items())):
+                if progress:
+                    progress("Reading Notion", done, total)
+                self._fetch(id, page, reason)
+                if done % SAVE_EVERY == SAVE_EVERY - 1:
+                    self._save()
+        finally:
+            self.outcome.left = len(state.left)
+            self._save()
+
+    def _fetch(self, id: str, page: Page, reason: str) -> None:
+        state, started = self._state, time.time()
+        try:
+            if _has_signed_files(page):
+                page = self._notion.page(id)  # The listing's links may have expired by now.
+            source = fetch(self._notion, self._vault, self._ledger, page, reason)
+        except PageError as error:
+            self.outcome.failures[id] = f"“{title_of(page)}” could not be read: {error}"
+            state.tries[id] = state.tries.get(id, 0) + 1
+            if (
+                state.tries[id] >= MAX_TRIES
+            ):  # Unshared, as a rule. Listed again, it is tried again.
+                del state.todo[id], state.tries[id]
+                state.edited.pop(id, None)
+            return
+        with locks.writing():
+            if not self._ledger.rejected.get(id):
+                earlier = self._ledger.sources.get(id)
+                source.related = earlier.related if earlier else None
+                self._ledger.sources.put(id, source)
+        del state.todo[id]
+        state.tries.pop(id, None)
+        state.edited[id] = page["last_edited_time"]
+        if started - _edited_at(page) < FRESH_SECONDS:
+            state.too_fresh.append(id)
+
+    def _listing(self, is_whole: bool) -> Iterator[Page]:
+        known_until = self._state.listed_at - SEARCH_LAG_SECONDS
+        for count, page in enumerate(self._notion.search(), 1):
+            yield page
+            if not is_whole and count >= ALWAYS_LISTED and _edited_at(page) < known_until:
+                return
+
+    def _choose(self, offered: dict[str, Page], everything: bool) -> set[str]:
+        """Put the best of the new pages on the list to fetch, and return the others."""
+        state, size = self._state, self._vault.config.notion.queue_size
+        picks = Focus(self._vault, self._holdings).rank(offered) if offered else {}
+        best = sorted(offered, key=lambda id: -picks[id].score)  # Stable: newest first on a tie.
+        if not everything:
+            if state.floor is not None:
+                best = [id for id in best if picks[id].score >= state.floor and picks[id].score]
+            waiting = len({*self._ledger.sources.keys(), *state.todo})
+            # A full queue still takes a page that bears on the work, up to twice its size.
+            relevant = sum(picks[id].score > 0 for id in best)
+            room = max(size - waiting, min(relevant, 2 * size - waiting, size), 0)
+            if len(best) > room > 0:
+                state.floor = max(state.floor or 0.0, picks[best[room - 1]].score)
+            best = best[:room]
+        state.todo |= {id: (offered[id], picks[id].reason) for id in best}
+        return offered.keys() - set(best)
+
+    def _is_followed(self, id: str) -> bool:
+        in_vault = self._holdings.note_of(id, self._vault, self._ledger)
+        return bool(in_vault or id in self._state.todo or self._ledger.sources.get(id))
+
+    def _is_rejected(self, id: str) -> bool:
+        return bool(self._ledger.rejected.get(id)) or was_deleted(
+            self._vault, self._ledger, self._holdings, id
+        )
+
+    def _earlier_reason(self, id: str) -> str:
+        source = self._ledger.sources.get(id)
+        return source.reason if source else self._state.todo.get(id, ({}, "changed in Notion"))[1]
+
+    def _give_up(self, id: str) -> None:
+        self._state.todo.pop(id, None)
+        with locks.writing():
+            self._ledger.dequeue(id)
+
+    def _roots(self) -> list[str]:
+        roots = []
+        for text in self._vault.config.notion.roots:
+            if not (id := page_id_in(text)):
+                raise ConfigError(f"notion.roots: `{text}` is not a Notion URL or id. Correct it.")
+            roots.append(id)
+        return sorted(roots)
+
+    def _is_below(self, id: str, roots: list[str]) -> bool:
+        parents, kind = self._state.parents, "page"
+        for _ in range(MAX_DEPTH):
+            if id in roots:
+                return True
+            if id not in parents:
+                parents[id] = self._notion.parent_of(kind, id)
+            if (parent := parents[id]) is None:
+                return False
+            kind, id = parent
+        return False
+
+    def _save(self) -> None:
+        self._ledger.scans.put(_STATE, self._state)
+
+
+def was_deleted(vault: Vault, ledger: Ledger, holdings: Holdings, page_id: str) -> bool:
+    """Deleting an imported note rejects its page, for as long as the note stays away."""
+    return bool(ledger.imported.get(page_id)) and not holdings.note_of(page_id, vault, ledger)
+
+
+def take_back(vault: Vault, ledger: Ledger, holdings: Holdings, page_id: str) -> None:
+    with locks.writing():
+        ledger.rejected.drop(page_id)
+        if was_deleted(vault, ledger, holdings, page_id):
+            ledger.imported.drop(page_id)
+
+
+def _edited_at(page: Page) -> float:
+    return datetime.fromisoformat(page["last_edited_time"]).timestamp()
+
+
+def _has_signed_files(page: Page) -> bool:
+    properties = page.get("properties", {}).values()
+    return any(
+        file.get("type") == "file" for each in properties for file in each.get("files") or ()
+    )

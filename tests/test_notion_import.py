@@ -1,0 +1,357 @@
+"""The whole flow, with the real notion-client against a stand-in on loopback."""
+
+import os
+import shutil
+import subprocess
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import keyring
+import pytest
+from support.machine import MEMSYNCD, snapshot, wait_for, write
+from support.notion_server import NotionServer
+
+LONG_AGO = datetime.now(UTC) - timedelta(days=3)
+TEXT = "First paragraph.\n\nSecond paragraph.\n\nThird paragraph."
+
+
+@pytest.fixture
+def notion(machine, shop, monkeypatch):
+    with NotionServer() as server:
+        monkeypatch.setenv("MEMSYNCD_NOTION_URL", server.url)
+        machine.run("notion", "login", input=f"{server.token}\r\n")
+        yield server
+
+
+def scan(machine, *args):
+    return machine.json("notion", "sync", *args)["queue"]
+
+
+def titles(queue):
+    return [item["title"] for item in queue]
+
+
+def imported(machine, notion, title="Plan", text=TEXT):
+    page = notion.add_page(title, text, edited=LONG_AGO)
+    (item,) = scan(machine)
+    machine.run("notion", "confirm", item["id"])
+    return page, machine.vault / item["path"]
+
+
+def test_nothing_is_written_before_a_yes_and_then_exactly_the_preview(machine, notion, monkeypatch):
+    picture = notion.add_file("flow chart.png", b"\x89PNG")
+    notion.add_page("Retry budget", f"Three tries, then stop.\n\n![Flow]({picture})")
+    before, commits = snapshot(machine.vault), machine.git("rev-list", "--count", "HEAD")
+
+    (item,) = scan(machine)
+    preview = machine.run("notion", "show", item["id"], "--raw")
+    assert (item["action"], item["tldr"]) == ("new", "Three tries, then stop. Flow")
+    assert machine.json("status")["notion"] == {"pending": 1}
+    assert snapshot(machine.vault) == before
+    monkeypatch.setenv("MEMSYNCD_NOTION_URL", "http://127.0.0.1:1")
+    machine.run("notion", "confirm", item["id"])
+
+    assert machine.committed("Notion/Retry budget.md") == preview
+    assert "## Related\n\n- [[AI/memory/shop/retry]]\n" in preview
+    (attachment,) = item["attachments"]
+    assert (machine.vault / attachment).read_bytes() == b"\x89PNG"
+    assert f"![[{attachment}]]" in preview
+    assert int(machine.git("rev-list", "--count", "HEAD")) == int(commits) + 1
+    assert machine.json("notion", "queue") == []
+
+
+def test_the_token_is_in_one_private_file_and_nowhere_else(machine, notion):
+    notion.add_page("Plan", TEXT)
+    assert "Self-check passed" in machine.run("notion", "login", input=notion.token)
+    machine.start_daemon()
+    wait_for(lambda: machine.json("notion", "queue"))
+    machine.run("notion", "confirm", "--all")
+    machine.stop_processes()
+
+    (holder,) = (
+        f for f, (data, _) in snapshot(machine.home).items() if notion.token.encode() in data
+    )
+    assert holder.stat().st_mode & 0o777 == 0o600
+    machine.run("notion", "logout")
+    assert not holder.exists()
+    assert "notion login" in machine.run("notion", "sync", status=1)
+
+
+def test_the_keyring_is_used_where_there_is_one(machine, notion, monkeypatch):
+    class Keyring(keyring.backend.KeyringBackend):
+        priority, stored = 1, None
+
+        def set_password(self, service, user, password):
+            self.stored = password
+
+        def get_password(self, service, user):
+            return self.stored
+
+    monkeypatch.setattr(keyring.core, "_keyring_backend", Keyring())
+    assert "keyring" in machine.run("notion", "login", input=notion.token)
+    assert not any(notion.token.encode() in data for data, _ in snapshot(machine.home).values())
+    assert scan(machine) == []
+
+
+def test_a_wrong_token_is_not_stored(machine, notion):
+    assert "ntn_wrong" not in machine.run("notion", "login", input="ntn_wrong", status=1)
+    assert scan(machine) == []
+
+
+def test_a_large_workspace_gives_the_best_few_dozen_and_no_refill(machine, notion):
+    write(machine.vault / f"{datetime.now():%Y-%m-%d}.md", "Read up on kubernetes. #发票\n")
+    for title in ("Shop roadmap", "Kubernetes upgrade", "电子发票流程"):
+        notion.add_page(title, TEXT, edited=LONG_AGO - timedelta(days=99))
+    for number in range(400):
+        notion.add_page(f"Minutes {number}", TEXT, edited=LONG_AGO)
+
+    first = machine.json("notion", "sync")
+
+    assert (len(first["queue"]), first["left"]) == (30, 373)
+    reasons = {item["title"]: item["reason"] for item in first["queue"]}
+    assert reasons["Shop roadmap"] == "matches project shop"
+    assert "daily note" in reasons["Kubernetes upgrade"]
+    assert "#发票" in reasons["电子发票流程"]
+    machine.run("notion", "reject", "--all")
+    notion.requests.clear()
+    assert scan(machine) == []
+    assert len(notion.requests) <= 2
+    for title in ("Lunch menu", "Shop launch"):
+        notion.add_page(title, TEXT)
+    assert titles(scan(machine)) == ["Shop launch"]
+    assert "Lunch menu" in titles(scan(machine, "lunch"))
+    assert len(scan(machine, "--all")) == 375
+
+
+def test_only_pages_under_the_roots_are_offered(machine, notion):
+    top = notion.add_page("Top", TEXT)
+    database = notion.add_database("Tasks")
+    notion.add_page("Nested", TEXT, parent=notion.add_block(notion.add_page("Child", parent=top)))
+    notion.add_page("Row", TEXT, parent=database)
+    notion.add_page("Elsewhere", TEXT)
+    roots = f'["https://app.notion.com/p/Top-{top}", "{database}"]'
+    machine.run("config", "set", "notion.roots", roots)
+    assert titles(scan(machine)) == ["Child", "Nested", "Row", "Top"]
+
+
+def test_names_never_clash_and_a_namesake_is_pointed_out(machine, notion):
+    mine = write(machine.vault / "Notion/plan.md", "mine\n")
+    for title in ("Plan", "PLAN"):
+        notion.add_page(title, TEXT)
+    queue = scan(machine)
+    assert "Notion/plan.md has the same title" in queue[0]["warnings"][0]
+    machine.run("notion", "confirm", "--all")
+    assert mine.read_text() == "mine\n"
+    assert len({name.lower() for name in os.listdir(mine.parent)}) == 3
+
+
+def test_links_between_pages_become_wikilinks(machine, notion):
+    other = notion.add_page("Other", TEXT)
+    notion.add_page("Main", f"See [that](https://www.notion.so/Other-{other}).")
+    scan(machine)
+    machine.run("notion", "confirm", "--all")
+    assert "[[Notion/Other|that]]" in machine.committed("Notion/Main.md")
+    assert scan(machine) == []
+
+
+def test_an_update_follows_a_moved_note_and_keeps_local_edits(machine, notion):
+    page, note = imported(machine, notion)
+    moved = write(machine.vault / "Work/Mine.md", note.read_text().replace("\nThird", "\nMy third"))
+    note.unlink()
+    notion.edit(page, markdown=TEXT.replace("Second", "Their second"))
+
+    (item,) = scan(machine)
+    assert (item["action"], item["path"]) == ("update", "Work/Mine.md")
+    assert "+Their second" in machine.run("notion", "show", item["id"])
+    machine.run("notion", "confirm", item["id"])
+
+    assert "Their second paragraph.\n\nMy third" in moved.read_text()
+    assert not note.exists()
+
+
+def test_an_edit_within_the_same_minute_is_not_missed(machine, notion):
+    now = datetime.now(UTC)
+    page = notion.add_page("Plan", TEXT, edited=now)
+    scan(machine)
+    machine.run("notion", "confirm", "--all")
+    notion.edit(page, markdown="Changed.", edited=now)
+    assert [item["action"] for item in scan(machine)] == ["update"]
+
+
+def test_a_clash_is_a_conflict_and_needs_take(machine, notion):
+    page, note = imported(machine, notion)
+    note.write_text(mine := note.read_text().replace("Second", "My"))
+    notion.edit(page, markdown=TEXT.replace("Second", "Their"))
+
+    (item,) = scan(machine)
+    assert item["action"] == "conflict"
+    assert "--take" in machine.run("notion", "confirm", "--all", status=1)
+    assert note.read_text() == mine
+    machine.run("notion", "confirm", item["id"], "--take")
+
+    assert "Their paragraph" in note.read_text()
+    assert mine.encode() in machine.kept()
+
+
+def test_a_note_from_another_importer_is_recognised_and_not_overwritten(machine, notion):
+    page = notion.add_page("Plan", TEXT)
+    write(machine.vault / "Old.md", f"\ufeff---\r\nURL: https://notion.so/Plan-{page}\r\n---\r\nx")
+    assert [(item["action"], item["path"]) for item in scan(machine)] == [("conflict", "Old.md")]
+
+
+def test_a_page_that_changed_after_it_was_seen_is_not_written(machine, notion):
+    page = notion.add_page("Plan", TEXT, edited=LONG_AGO)
+    (seen,) = scan(machine)
+    notion.edit(page, markdown="Unseen.")
+    machine.run("notion", "sync", "--scheduled")
+
+    for yes in (seen["id"], page, "--all"):
+        assert "changed" in machine.run("notion", "confirm", yes, status=1)
+
+    assert not (machine.vault / "Notion").exists()
+
+
+def test_a_note_that_changed_after_the_preview_gets_a_new_preview(machine, notion):
+    page, note = imported(machine, notion)
+    notion.edit(page, markdown=TEXT.replace("Second", "Their"))
+    (item,) = scan(machine)
+    note.write_text(mine := note.read_text() + "\nMy line.\n")
+
+    machine.run("notion", "confirm", item["id"], status=1)
+
+    assert note.read_text() == mine
+    (again,) = machine.json("notion", "queue")
+    machine.run("notion", "confirm", again["id"])
+    assert "Their paragraph" in note.read_text()
+    assert "My line." in note.read_text()
+
+
+def test_a_rejection_lasts_and_can_be_taken_back(machine, notion):
+    page = notion.add_page("Plan", TEXT)
+    (item,) = scan(machine)
+    machine.run("notion", "reject", item["id"])
+    shutil.rmtree(machine.state)
+    notion.edit(page, markdown="Changed.")
+    assert scan(machine, "--all") == []
+    machine.run("notion", "reject", "--undo", item["id"])
+    assert titles(machine.json("notion", "queue")) == ["Plan"]
+
+
+def test_deleting_a_note_rejects_its_page_but_evicting_it_does_not(machine, notion):
+    page, note = imported(machine, notion)
+    away = note.rename(machine.base / "away")
+    stub = write(note.with_name(".Plan.md.icloud"), "")
+    notion.edit(page, markdown="Changed.", edited=LONG_AGO + timedelta(days=1))
+    assert scan(machine) == machine.json("notion", "queue", "--rejected") == []
+    stub.unlink()
+    away.rename(note)
+    assert [item["action"] for item in scan(machine)] == ["update"]
+
+    note.unlink()
+
+    assert scan(machine, "--all") == []
+    assert [item["action"] for item in scan(machine, f"https://notion.so/{page}")] == ["new"]
+
+
+@pytest.mark.parametrize("vanish", ["trash", "unshare"])
+def test_a_vanished_page_deletes_no_note(machine, notion, vanish):
+    page, note = imported(machine, notion)
+    getattr(notion, vanish)(page)
+    assert scan(machine, "--all") == []
+    assert note.exists()
+
+
+def test_attachments_are_capped_and_never_become_notes(machine, notion):
+    machine.run("config", "set", "notion.max_attachment_mb", "1")
+    files = (notion.add_file("big.pdf", b"x" * 2**21), notion.add_file("run.md", b"<% evil %>"))
+    notion.add_page("Files", "\n\n".join(f'<file source="{url}" />' for url in files))
+    (item,) = scan(machine)
+    assert [Path(path).suffix for path in item["attachments"]] == [".txt"]
+    assert "big.pdf is not stored" in item["warnings"][0]
+    assert notion.url not in machine.run("notion", "show", item["id"], "--raw")
+
+
+def test_one_bad_page_fails_alone_by_name_and_is_tried_again(machine, notion):
+    bad = notion.add_page("Bad", TEXT, edited=LONG_AGO)
+    notion.add_page("Good", TEXT, edited=LONG_AGO)
+    notion.fail(500, times=5, path_contains=bad[:8])
+
+    result = machine.json("notion", "sync")
+
+    assert titles(result["queue"]) == ["Good"]
+    assert "“Bad”" in result["failed"][0]
+    assert titles(scan(machine)) == ["Bad", "Good"]
+    assert machine.hazards() == []
+
+
+def test_a_revoked_token_is_a_hazard_and_stops_no_commit(machine, shop, notion):
+    notion.add_page("Plan", TEXT)
+    scan(machine)
+    notion.revoke()
+    machine.run("notion", "sync", status=1)
+    shop.remember("new.md", "new\n")
+    result = machine.sync()
+    assert result["commit"]
+    assert "notion login" in result["hazards"][0]["message"]
+    machine.run("notion", "confirm", "--all")
+
+
+def test_a_scan_that_is_killed_holds_up_nothing_and_the_next_carries_on(machine, shop, notion):
+    pages = [notion.add_page(f"Page {number}", TEXT, edited=LONG_AGO) for number in range(10)]
+    notion.fail(429, path_contains=pages[5][:8], retry_after=60)
+    scanner = machine.spawn([*MEMSYNCD, "notion", "sync"])
+    wait_for(lambda: any(pages[5][:8] in path for _, path in notion.requests))
+    shop.remember("new.md", "new\n")
+    assert machine.sync()["commit"]
+    scanner.kill()
+    scanner.wait()
+    assert len(scan(machine)) == 10
+
+
+def test_review_walks_the_queue_in_a_terminal(machine, notion):
+    for title in "ABC":
+        notion.add_page(title, TEXT)
+    scan(machine)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\nr\ns\n")
+    subprocess.run([*MEMSYNCD, "notion", "review"], stdin=terminal, stdout=terminal, check=True)
+    assert os.listdir(machine.vault / "Notion") == ["A.md"]
+    assert titles(machine.json("notion", "queue")) == ["C"]
+
+
+def test_the_daemon_scans_and_a_button_imports(machine, notion, desktop):
+    notion.add_page("Plan", TEXT, edited=LONG_AGO)
+    machine.run("config", "set", "notion.interval_minutes", "0.02")
+    machine.start_daemon(**desktop.bus)
+
+    desktop.press("Import")
+
+    wait_for(lambda: machine.committed("Notion/Plan.md"))
+    assert desktop.close_and_read() == [
+        "Plan (new): First paragraph. Second paragraph. Third paragraph."
+    ]
+    notion.add_page("Same day", TEXT, edited=LONG_AGO)
+    wait_for(lambda: machine.json("status")["notion"]["pending"])
+    time.sleep(1)
+    assert desktop.showing() == 0
+    machine.run("notion", "sync")
+    wait_for(desktop.showing)
+
+
+def test_many_pages_are_reviewed_first_and_only_those_are_imported(machine, notion, desktop):
+    machine.stand_in("xdg-open", "")
+    for number in range(5):
+        notion.add_page(f"Q&A {number}", TEXT, edited=LONG_AGO)
+    machine.start_daemon(**desktop.bus)
+
+    desktop.press("Review")
+    ((page,),) = wait_for(lambda: machine.calls("xdg-open"))
+    assert Path(page).read_text().count("<h2>Q&amp;A") == 5
+    assert not (machine.vault / "Notion").exists()
+    notion.add_page("Unseen", TEXT, edited=LONG_AGO)
+    machine.run("notion", "sync", "--scheduled")
+    desktop.press("Import")
+
+    wait_for(lambda: machine.json("status")["notion"]["pending"] == 1)
+    assert titles(machine.json("notion", "queue")) == ["Unseen"]
