@@ -62,7 +62,7 @@ alembic-locks: write a migration that adds an index on orders.customer_id
 alembic-locks: the last alembic upgrade hung and blocked all writes to the table
 alembic-locks: how do I create an index without locking?
 alembic-locks: generate the migration for the new column on the orders table
-"""
+"""  # noqa: E501
 
 RELATED = [
     (prompt, {f"memory/{name}.md"})

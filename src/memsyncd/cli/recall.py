@@ -1,5 +1,6 @@
 """`search`, `graph`, and the `reindex` that the daemon runs as a child."""
 
+import gc
 from collections.abc import Callable
 
 import click
@@ -27,6 +28,7 @@ def _is_kept_current() -> bool:
 
 
 def _ask(question: Callable[[Index], Answer]) -> Answer:
+    gc.freeze()  # Collections then skip all that was imported, which is a tenth of a search's time.
     return refresh.ask(Vault.open(config.load()), question, catch_up=not _is_kept_current())
 
 

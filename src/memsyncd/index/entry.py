@@ -4,12 +4,13 @@ import hashlib
 import re
 import sqlite3
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from memsyncd.index import paths, schema, words
 from memsyncd.index.lexicon import MONTHS
-from memsyncd.vault import credentials
+from memsyncd.vault import credentials, header
+from memsyncd.vault.credentials import mask_text
 from memsyncd.vault.note import MAX_NOTE_BYTES, Note, as_utf8, parse
 
 # More than is parsed, so that a credential across the cut is still recognised.
@@ -19,22 +20,47 @@ PART_CHARACTERS = 12_000
 _INSERT_TEXT = f"INSERT INTO texts (rowid, {', '.join(schema.FIELDS)}) VALUES (?, ?, ?, ?, ?, ?)"
 _CONTROLS = bytes.maketrans(bytes([*range(9), *range(14, 32)]), b" " * 27)
 _FIRST_LINE = re.compile(r"^(?![ \t]*(?:#+\s|```|~~~|!\[|<))[^\w\n]*\w.*", re.M)
+_LONG_ADDRESS = re.compile(r"(\]\((?:https?://[\w.-]++/|data:))[!-'*-~]{60,}+")
 _IN_OTHER_FIELDS = ("title", "name", "aliases", "description", "tags", "node_type")
 
 
-def read(path: str, data: bytes) -> Note:
-    data = as_utf8(data).translate(_CONTROLS)
-    masked = credentials.mask(data)
-    note = parse(path, masked)
-    if masked != data and masked.count(b"\n") != data.count(b"\n"):
-        # A masked private key takes fewer lines, which would move the links below it.
-        note.links[:] = [
-            link._replace(
-                target=credentials.mask_text(link.target), anchor=credentials.mask_text(link.anchor)
-            )
-            for link in parse(path, data).links
-        ]
-    return note
+def read_all(files: Mapping[str, bytes]) -> dict[str, Note]:
+    notes = {path: parse(path, _readable(data)) for path, data in files.items()}
+    for note in notes.values():
+        note.text = _shortened(note.text)
+    # One scan of them all costs much less than one each, and nearly always finds nothing.
+    is_any_unsafe = credentials.find(b"\n".join(map(_stored, notes.values())))
+    return {
+        path: _masked(note, files[path])
+        if note.problem or (is_any_unsafe and credentials.find(_stored(note)))
+        else note
+        for path, note in notes.items()
+    }
+
+
+def _readable(data: bytes) -> bytes:
+    return as_utf8(data).translate(_CONTROLS)
+
+
+def _stored(note: Note) -> bytes:
+    texts = "\n".join([note.text, *(heading.text for heading in note.headings)])
+    return note.data[: len(note.data) - len(header.body(note.data))] + texts.encode()
+
+
+def _masked(note: Note, data: bytes) -> Note:
+    masked = parse(note.path, credentials.mask(_readable(data)))
+    masked.text = _shortened(masked.text)
+    # The first links are kept: a masked private key takes fewer lines, which would move them.
+    masked.links = [
+        link._replace(target=mask_text(link.target), anchor=mask_text(link.anchor))
+        for link in note.links
+    ]
+    return masked
+
+
+def _shortened(text: str) -> str:
+    """A long address behind a link's text fills a snippet, and matches words by chance."""
+    return _LONG_ADDRESS.sub(lambda address: f"{address[1]}...", text)
 
 
 def insert(db: sqlite3.Connection, file: int, note: Note) -> None:
@@ -57,17 +83,21 @@ def insert(db: sqlite3.Connection, file: int, note: Note) -> None:
     for row, part in enumerate(_parts(body), file * schema.MAX_PARTS):
         db.execute(_INSERT_TEXT, (row, *about, part))
         about = [""] * len(about)
+    # `sqlite3` binds `bytearray` and `int` directly, but seeks an adapter for `bytes` and `bool`.
     db.executemany(
         "INSERT OR IGNORE INTO properties VALUES (?, ?, ?)",
         [
-            (file, paths.key(name), paths.key(value))
+            (file, bytearray(paths.key(name)), bytearray(paths.key(value)))
             for name, values in (note.properties | {"tags": note.tags}).items()
             for value in values
         ],
     )
     db.executemany(
         "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(file, at, paths.stem_key(link.target), *link) for at, link in enumerate(note.links)],
+        [
+            (file, at, bytearray(paths.stem_key(link.target)), *link[:3], *map(int, link[3:]))
+            for at, link in enumerate(note.links)
+        ],
     )
 
 
@@ -113,4 +143,5 @@ def _searchable(text: str) -> str:
 
 @cache
 def _unspaced() -> re.Pattern[str]:
-    return re.compile(f"[{''.join(f'{low}-{high}' for low, high in words.UNSPACED)}]+")
+    emoji = ("\U0001f000", "\U0001faff")  # SQLite takes the newer ones for letters.
+    return re.compile(f"[{''.join(map('-'.join, (*words.UNSPACED, emoji)))}]+")

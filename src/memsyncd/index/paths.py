@@ -22,6 +22,8 @@ def decode(path: bytes) -> str:
 
 def key(text: str) -> bytes:
     """The same for every case and Unicode form."""
+    if text.isascii():
+        return text.encode().lower()
     return encode(unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold()))
 
 

@@ -1,9 +1,11 @@
 """Brings the index up to date with the vault. It only ever reads notes."""
 
+import gc
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from memsyncd.fs import walk
@@ -12,12 +14,12 @@ from memsyncd.index import database, paths, schema
 from memsyncd.index.database import Index
 
 if TYPE_CHECKING:
-    from memsyncd.vault.note import Note
     from memsyncd.vault.root import Vault
 
 Answer = TypeVar("Answer")
 
 _BATCH_FILES, _BATCH_BYTES = 500, 4 * 1024 * 1024
+_SLACK = 16 * 1024  # A note may have grown since it was listed.
 _UNSETTLED = 0  # A signature that no file has, so that the next refresh looks again.
 _EVICTED = FileInfo(size=0, mode=0, mtime_ns=0, ctime_ns=0)
 
@@ -47,7 +49,8 @@ def refresh(index: Index, scope: Scope = None, limit: int | None = None) -> bool
     changed += [(path, _EVICTED) for path in listing.evicted - known.keys() if _is_shown(path)]
     changed.sort(reverse=True)
     while changed:
-        _store_batch(index, changed)
+        with _no_garbage_collection():
+            _store_batch(index, changed)
     if not index.is_complete:
         index.set_fact("complete", 1)
     return True
@@ -86,22 +89,45 @@ def _signatures(index: Index, scope: Scope) -> dict[str, int]:
     return known
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Parsing makes many objects and no cycles; looking for some takes a tenth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _store_batch(index: Index, pending: list[tuple[str, FileInfo]]) -> None:
     """Notes are parsed outside the transaction, so that other writers get their turn."""
-    batch: list[tuple[str, FileInfo, int, Note | None]] = []
-    size = 0
+    from memsyncd.index import entry  # The parsers load only when something has changed.
+
+    batch: list[tuple[str, FileInfo, int]] = []
+    contents, size = {}, 0
     while pending and len(batch) < _BATCH_FILES and size < _BATCH_BYTES:
         path, info = pending.pop()
-        note, signature = None, _UNSETTLED if _may_change_unseen(info) else _signature(info)
+        signature = _UNSETTLED if _may_change_unseen(info) else _signature(info)
         if paths.is_note(path) and info is not _EVICTED:
             try:
-                note, size = _read(index, path), size + info.size
+                contents[path] = _read(index, path, min(info.size + _SLACK, entry.MAX_READ_BYTES))
             except OSError:
                 continue  # It keeps its old entry, and the next refresh tries again.
-        batch.append((path, info, signature, note))
+            size += info.size
+        batch.append((path, info, signature))
+    notes = entry.read_all(contents)
     with index.transaction(writing=True):
-        for path, info, signature, note in batch:
-            _store(index, path, info, signature, note)
+        for path, info, signature in batch:
+            if _make_way(index, path, info, is_parsed=path in notes):
+                name, mtime = paths.encode(path), info.mtime_ns / 1e9
+                file = index.db.execute(
+                    "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)",
+                    (name, paths.key(path), paths.stem_key(path), signature, mtime),
+                ).lastrowid
+                if file and path in notes:
+                    entry.insert(index.db, file, notes[path])
 
 
 def _may_change_unseen(info: FileInfo) -> bool:
@@ -110,28 +136,21 @@ def _may_change_unseen(info: FileInfo) -> bool:
     return abs(time.time_ns() - info.ctime_ns) < tick
 
 
-def _read(index: Index, path: str) -> "Note":
-    from memsyncd.index import entry  # The parsers load only when a note has changed.
-
+def _read(index: Index, path: str, size: int) -> bytes:
     descriptor = os.open(f"{index.vault.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    with open(descriptor, "rb", buffering=0) as file:
-        return entry.read(path, file.read(min(os.fstat(descriptor).st_size, entry.MAX_READ_BYTES)))
+    try:
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
 
 
-def _store(index: Index, path: str, info: FileInfo, signature: int, note: "Note | None") -> None:
-    name = paths.encode(path)
-    if index.db.execute("SELECT 1 FROM files WHERE path = ?", (name,)).fetchone():
-        if note is None or _has_changed(index, path, info):
-            return  # Another process may have stored a later version.
+def _make_way(index: Index, path: str, info: FileInfo, is_parsed: bool) -> bool:
+    """Remove a file's old entry, unless it may be a later one that another process stored."""
+    if index.db.execute("SELECT 1 FROM files WHERE path = ?", (paths.encode(path),)).fetchone():
+        if not is_parsed or _has_changed(index, path, info):
+            return False
         _remove(index, path)
-    file = index.db.execute(
-        "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)",
-        (name, paths.key(path), paths.stem_key(path), signature, info.mtime_ns / 1e9),
-    ).lastrowid
-    if note and file:
-        from memsyncd.index import entry
-
-        entry.insert(index.db, file, note)
+    return True
 
 
 def _has_changed(index: Index, path: str, info: FileInfo) -> bool:

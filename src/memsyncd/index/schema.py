@@ -50,5 +50,6 @@ CREATE VIRTUAL TABLE texts USING fts5(
     tokenize = "porter unicode61 remove_diacritics 2 \
                 categories 'L* N* Co Mn Mc' separators '\ufe0e\ufe0f'"
 );
+INSERT INTO texts (texts, rank) VALUES ('automerge', 8);
 CREATE VIRTUAL TABLE stems USING fts5vocab(texts, row);
 """

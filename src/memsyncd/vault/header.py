@@ -4,13 +4,18 @@ import json
 import re
 from typing import Any
 
-import yaml
-from frontmatter.default_handlers import YAMLHandler
-
 MAX_HEADER_BYTES = 64 * 1024
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.S | re.M)
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(.*?)[ \t]*\r?$((?:\n[ \t]*- .*)*)", re.M)
 _PLAIN = re.compile(r"[^\W\d][\w./-]*/[\w./-]+")
+# A text that YAML reads as just that, a truth value or nothing.
+_WORDS = r"(?:[A-Za-z][^\x00-\x1f\x7f-\x9f:#\u2028\u2029\ufeff-\uffff]*)?"
+_SIMPLE_FIELD = re.compile(
+    r"([A-Za-z][\w-]{0,99}):"
+    rf"(?: *\n(( *)-(?: {_WORDS})?\n(?:\3-(?: {_WORDS})?\n)*)|(?: ({_WORDS}))?\n)"
+)
+_KEYWORDS = {"": None, "true": True, "false": False}
+_OTHER_KEYWORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null"})
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -19,6 +24,11 @@ def read_header(note: bytes) -> dict[str, Any]:
     if not match:
         return {}
     text = match[1].decode(errors="replace")
+    if simple := _read_simple(text):
+        return simple
+    import yaml
+    from frontmatter.default_handlers import YAMLHandler
+
     if text.count("[") + text.count("{") < 1000:  # Deep nesting overflows the C parser's stack.
         try:
             fields = YAMLHandler().load(text)
@@ -31,6 +41,23 @@ def read_header(note: bytes) -> dict[str, Any]:
         key: [_scalar(line.strip()[2:]) for line in items.split("\n")[1:]] or _scalar(value)
         for key, value, items in _FIELD.findall(text)
     }
+
+
+def _read_simple(text: str) -> dict[str, Any] | None:
+    """Plain words and lists of them, as most headers are. The parser takes five times as long."""
+    fields: dict[str, Any] = {}
+    at = 0
+    while at < len(text):
+        field = _SIMPLE_FIELD.match(text, at)
+        if not field or field[1].lower() in _OTHER_KEYWORDS:
+            return None
+        key, items, _, value = field.groups("")
+        words = [line.strip(" ")[2:] for line in items.split("\n")[:-1]] or [value.rstrip(" ")]
+        if any(word not in _KEYWORDS and word.lower() in _OTHER_KEYWORDS for word in words):
+            return None
+        values = [_KEYWORDS.get(word, word) for word in words]
+        fields[key], at = values if items else values[0], field.end()
+    return fields
 
 
 def _scalar(text: str) -> str:

@@ -4,22 +4,24 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from memsyncd.vault import header
-from memsyncd.vault.outline import Block, Heading, Link, Range, outline, split_wikilink
+from memsyncd.vault.outline import Block, Heading, Link, Range, blocks, outline, split_wikilink
 
 MAX_NOTE_BYTES = 2 * 1024 * 1024
-_MAX_HEADER_VALUES = 2000  # YAML aliases can repeat a list far beyond the header's own size.
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_SUFFIX = re.compile(r"\.md\Z", re.I)
+_LISTED_TAG = re.compile(r"""[^\s,#\[\]"']+""")
+_OPENING_TITLE = re.compile(r"\s*+(# |.*\n=+\r?$)", re.M)
 _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _HEADER_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _HEADER_COMMENT = re.compile(r"""^\s*#.*|\s#[^"'\]]*$""")
 _NOT_IN_ANCHORS = re.compile(r"[\s#|^:%\[\]\\*`]+")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Note:
     path: str
     title: str
@@ -32,10 +34,15 @@ class Note:
     date: datetime.date | None
     name: str | None
     headings: list[Heading]
-    blocks: list[Block]
     links: list[Link]
     text: str  # The body without its comments.
     problem: str | None  # Why it could not be read in full.
+    data: bytes = field(repr=False)
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Found when asked for: indexing has no use for them."""
+        return list(blocks(self.data))
 
 
 def parse(path: str, data: bytes) -> Note:
@@ -50,10 +57,10 @@ def parse(path: str, data: bytes) -> Note:
     fields = header.read_header(readable)
     properties = _properties(fields)
     first = {key: values[0] for key, values in properties.items()}
-    stem = unicodedata.normalize("NFC", re.sub(r"(?i)\.md\Z", "", path.rpartition("/")[2]))
+    stem = unicodedata.normalize("NFC", _SUFFIX.sub("", path.rpartition("/")[2]))
     listed = " ".join(properties.get("tags", []) + properties.get("tag", []))
-    tags = [*re.findall(r"[^\s,#\[\]\"']+", listed), *content.tags]
-    opens_with_title = content.headings and re.match(r"\s*(# |.*\n=+\r?$)", content.text, re.M)
+    tags = [*_LISTED_TAG.findall(listed), *content.tags]
+    opens_with_title = content.headings and _OPENING_TITLE.match(content.text)
     heading = content.headings[0].text if opens_with_title else ""
     return Note(
         path=path,
@@ -67,7 +74,7 @@ def parse(path: str, data: bytes) -> Note:
         date=_date(first.get("date", ""), first.get("created", ""), stem),
         name=first.get("name"),
         headings=located.headings,
-        blocks=located.blocks,
+        data=data,
         links=[*_header_links(readable), *content.links],
         text=content.text.replace("\r\n", "\n").strip(),
         problem=problem,
@@ -79,7 +86,8 @@ def as_utf8(data: bytes) -> bytes:
     if data.startswith(_UTF16_MARKS):
         return data.decode("utf-16", errors="replace").encode()
     try:
-        data.decode()
+        if not data.isascii():
+            data.decode()
     except UnicodeDecodeError:
         return re.sub(
             "[\udc80-\udcff]+",
@@ -102,8 +110,9 @@ def section_range(data: bytes, heading: str) -> Range | None:
 def block_range(data: bytes, block_id: str) -> Range | None:
     """A block's text, without its bullet and its `^id`."""
     wanted = block_id.removeprefix("^").lower()
-    blocks = (block for block in outline(data).blocks if block.id.lower() == wanted)
-    return next(((block.start, block.end) for block in blocks), None)
+    return next(
+        ((each.start, each.end) for each in blocks(data) if each.id.lower() == wanted), None
+    )
 
 
 def _sections(headings: list[Heading], steps: list[str], limit: int) -> Iterator[Range]:
@@ -126,19 +135,22 @@ def _as_anchor(text: str) -> str:
 def _properties(fields: dict[str, Any]) -> dict[str, list[str]]:
     nested = fields.get("metadata")
     properties: dict[str, list[str]] = {}
-    room = _MAX_HEADER_VALUES
+    room = header.MAX_HEADER_BYTES  # YAML's aliases can repeat a value far beyond that.
     # Claude Code moves a memory's tags and aliases below `metadata`.
     for key, value in [*fields.items(), *(nested.items() if isinstance(nested, dict) else ())]:
-        for item in value[:room] if isinstance(value, list) else [value]:
-            room = max(room - 1, 0)
-            if item is not None and not isinstance(item, list | dict) and (text := _plain(item)):
+        for item in value if isinstance(value, list) else [value]:
+            text = "" if item is None or isinstance(item, (list, dict)) else _plain(item)
+            room -= len(text) + 1
+            if room < 0:
+                return properties
+            if text:
                 properties.setdefault(_plain(key), []).append(text)
     return properties
 
 
 def _plain(value: object) -> str:
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return " ".join(text[:2000].encode(errors="replace").decode().split())
+    return " ".join((text if text.isascii() else text.encode(errors="replace").decode()).split())
 
 
 def _date(*candidates: str) -> datetime.date | None:

@@ -11,6 +11,7 @@ import pyromark
 from memsyncd.vault import header
 
 Range = tuple[int, int]
+_Element = tuple[int, int, str, Any]  # Its range, its kind and what the parser says of it.
 
 _OPTIONS = (
     pyromark.Options.ENABLE_WIKILINKS
@@ -21,11 +22,17 @@ _OPTIONS = (
 _MARKDOWN = pyromark.Markdown(options=_OPTIONS)
 _BOM = b"\xef\xbb\xbf"
 _BLOCKS = frozenset({"Paragraph", "Item", "List", "Table", "BlockQuote", "CodeBlock", "Heading"})
-_COMMENT = re.compile(rb"%%|<!--")
+_OUTLINED = frozenset({"Heading", "Link", "Image"})
+# One that is never closed runs to the end if it starts its line, and is otherwise plain text.
+_COMMENT = re.compile(
+    rb"%%[^%]*+(?:%(?!%)[^%]*+)*+%%|%(?<![^\n]%)%(?s:.*)"
+    rb"|<!--[^-<]*+(?:(?:-(?!->)|<(?!!--))[^-<]*+)*+-->|<(?<![^\n]<)!--(?s:.*?(?:-->|\Z))"
+)
 _BLOCK_ID = re.compile(rb"\^(?<=[\s\]]\^)([A-Za-z0-9-]+)[ \t]*(?=\r?$)", re.M)
 _TAG = re.compile(rb"#(?<!\S#)([\w/\x80-\xff-]+)")
 _TAG_NAME = re.compile(r"[^\s\u2000-\u206f\u3000-\u3004\u3008-\u303f\uff00-\uff0f\uff1a-\uff20]*")
 _BULLET = re.compile(rb"\s*(?:[-+*]|\d+[.)])[ \t]*")
+_PLAIN_HEADING = re.compile(rb"#++ ([^#%<\n]*+)\n")
 _HEADING_MARKS = re.compile(r"\A#{1,6}(?:\s+|\Z)|[ \t]#+\Z|\n[ \t>]*[=-]+\Z")
 _EXTERNAL = re.compile(r"[A-Za-z][\w+.-]*:|//")
 
@@ -54,7 +61,6 @@ class Link(NamedTuple):
 
 class Outline(NamedTuple):
     headings: list[Heading]
-    blocks: list[Block]
     links: list[Link]
     tags: list[str]
     text: str  # The body without its comments.
@@ -67,64 +73,66 @@ def split_wikilink(text: str) -> tuple[str, str]:
 
 
 def outline(data: bytes) -> Outline:
-    body = header.body(data).removeprefix(_BOM)
-    offset = len(data) - len(body)
-    # One `?` stands for each invalid byte, so that no range moves.
-    body = body.decode(errors="surrogateescape").encode(errors="replace")
-    code, containers, link_tags = _scan(body)
+    body, offset = _body(data)
+    elements, code = _scan(body, _OUTLINED)
     comments = list(_comments(body, code))
-    inert = _merged(code + comments)
-    headings = []
-    for start, end, kind, detail in containers:
-        if kind == "Heading" and not _covers(comments, start):
-            text = _HEADING_MARKS.sub("", _without(body, comments, start, end).strip()).strip()
-            headings.append(Heading(int(detail["level"][1]), text, offset + start, offset + end))
-    links, line, at = [], data.count(b"\n", 0, offset) + 1, 0
-    for start, _, kind, detail in link_tags:
-        if not _covers(comments, start):
+    headings, links, line, at = [], [], data.count(b"\n", 0, offset) + 1, 0
+    for start, end, kind, detail in elements:
+        if kind == "Heading":
+            if not _covers(comments, start):
+                level, text = int(detail["level"][1]), _heading_text(body, comments, start, end)
+                headings.append(Heading(level, text, offset + start, offset + end))
+        elif not (detail["dest_url"].startswith("https://") or _covers(comments, start)):
             line, at = line + body.count(b"\n", at, start), start
             if link := _link(detail, line, embed=kind == "Image"):
                 links.append(link)
-    blocks = [
-        Block(name, offset + start, offset + end)
-        for name, start, end in _blocks(body, containers, inert)
+    tags = [
+        name
+        for mark in _TAG.finditer(body)
+        if not (_covers(comments, mark.start()) or _covers(code, mark.start()))
+        and not _is_in_link(elements, mark.start())
+        and (name := _TAG_NAME.findall(mark[1].decode(errors="ignore"))[0]).strip("0123456789")
     ]
-    tags = _tags(body, inert, [each[:2] for each in link_tags])
-    return Outline(headings, blocks, links, tags, _without(body, comments, 0, len(body)))
+    return Outline(headings, links, tags, _without(body, comments, 0, len(body)))
 
 
-_Element = tuple[int, int, str, Any]
+def blocks(data: bytes) -> Iterator[Block]:
+    body, offset = _body(data)
+    elements, code = _scan(body, _BLOCKS)
+    comments = list(_comments(body, code))
+    for mark in _BLOCK_ID.finditer(body):
+        at = mark.start()
+        if not (_covers(comments, at) or _covers(code, at)):
+            start = _start_of_block(body, elements, mark)
+            if start is not None:
+                end = start + len(body[start:at].rstrip())
+                yield Block(mark[1].decode(), offset + start, offset + end)
 
 
-def _scan(body: bytes) -> tuple[list[Range], list[_Element], list[_Element]]:
-    code: list[Range] = []
-    containers: list[_Element] = []
-    links: list[_Element] = []
+def _body(data: bytes) -> tuple[bytes, int]:
+    body = header.body(data).removeprefix(_BOM)
+    if not body.isascii():  # One `?` stands for each invalid byte, so that no range moves.
+        body = body.decode(errors="surrogateescape").encode(errors="replace")
+    return body, len(data) - len(body)
+
+
+def _scan(body: bytes, kinds: frozenset[str]) -> tuple[list[_Element], list[Range]]:
+    """The elements of these kinds, and the ranges of code and mathematics, both in order."""
+    elements, code = [], []
     events: Any = _MARKDOWN.events_with_range(body.decode())
     for event, span in events:
+        if "Text" in event or "End" in event:  # Most of them.
+            continue
         if "Start" in event:
             tag = event["Start"]
-            kind, detail = (tag, None) if isinstance(tag, str) else tag.popitem()
-            if kind in _BLOCKS:
-                containers.append((span["start"], span["end"], kind, detail))
-                if kind == "CodeBlock":
-                    code.append((span["start"], span["end"]))
-            elif kind == "Link" or kind == "Image":
-                links.append((span["start"], span["end"], kind, detail))
+            kind, detail = (tag, None) if type(tag) is str else tag.popitem()
+            if kind in kinds:
+                elements.append((span["start"], span["end"], kind, detail))
+            if kind == "CodeBlock":
+                code.append((span["start"], span["end"]))
         elif "Code" in event or "InlineMath" in event or "DisplayMath" in event:
             code.append((span["start"], span["end"]))
-    links.sort(key=lambda each: each[0])
-    return _merged(code), containers, links
-
-
-def _merged(ranges: list[Range]) -> list[Range]:
-    merged: list[Range] = []
-    for start, end in sorted(ranges):
-        if merged and start < merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
+    return elements, code
 
 
 def _covers(ranges: list[Range], at: int) -> bool:
@@ -140,22 +148,22 @@ def _without(body: bytes, cuts: list[Range], start: int, end: int) -> str:
     return b" ".join([*pieces, body[start:end]]).decode(errors="replace")
 
 
+def _heading_text(body: bytes, comments: list[Range], start: int, end: int) -> str:
+    if plain := _PLAIN_HEADING.fullmatch(body, start, end):
+        return plain[1].decode().strip()
+    return _HEADING_MARKS.sub("", _without(body, comments, start, end).strip()).strip()
+
+
 def _comments(body: bytes, code: list[Range]) -> Iterator[Range]:
-    at, never_closed = 0, set()
-    while opening := _COMMENT.search(body, at):
-        start, at = opening.span()
-        if code and _covers(code, start):
-            continue
-        closing = b"%%" if opening[0] == b"%%" else b"-->"
-        end = -1 if closing in never_closed else body.find(closing, at)
-        if end >= 0:
-            at = end + len(closing)
-            yield start, at
-        elif start == 0 or body[start - 1] == ord("\n"):  # In mid-line it is plain text.
-            yield start, len(body)
-            return
+    at = 0
+    while True:
+        for comment in _COMMENT.finditer(body, at):
+            if code and _covers(code, comment.start()):
+                at = code[bisect_right(code, (comment.start() + 1, 0)) - 1][1]
+                break
+            yield comment.span()
         else:
-            never_closed.add(closing)
+            return
 
 
 def _link(detail: dict[str, Any], line: int, embed: bool) -> Link | None:
@@ -169,33 +177,27 @@ def _link(detail: dict[str, Any], line: int, embed: bool) -> Link | None:
     return Link(target, anchor, line, isinstance(kind, str), embed) if target or anchor else None
 
 
-def _tags(body: bytes, inert: list[Range], links: list[Range]) -> list[str]:
-    found = [each for each in _TAG.finditer(body) if not _covers(inert, each.start())]
-    links = _merged(links) if found else []
-    names = (
-        _TAG_NAME.findall(each[1].decode(errors="ignore"))[0]
-        for each in found
-        if not _covers(links, each.start())
-    )
-    return [name for name in names if name and not name.isdigit()]
+def _last_opened(elements: list[_Element], at: int) -> int:
+    return bisect_right(elements, at, key=lambda each: each[0]) - 1
 
 
-def _blocks(
-    body: bytes, containers: list[_Element], inert: list[Range]
-) -> Iterator[tuple[str, int, int]]:
-    for mark in _BLOCK_ID.finditer(body):
-        at = mark.start()
-        number = bisect_right(containers, at, key=lambda each: each[0]) - 1
-        if number < 0 or _covers(inert, at):
-            continue
-        start, end, kind, _ = containers[number]
-        if start == at:  # Alone in its paragraph, it names the whole list, quote or table above.
-            above = [each for each in containers[:number] if each[1] <= at]
-            if not above:
-                continue
-            start = max(above, key=lambda each: (len(body[: each[1]].rstrip()), -each[0]))[0]
-        elif end <= at or (kind == "Paragraph" and body[mark.end() : end].strip()):
-            continue
-        elif kind == "Item" and (bullet := _BULLET.match(body, start)):
-            start = bullet.end()
-        yield mark[1].decode(), start, start + len(body[start:at].rstrip())
+def _is_in_link(elements: list[_Element], at: int) -> bool:
+    number = _last_opened(elements, at)
+    return number >= 0 and elements[number][2] != "Heading" and at < elements[number][1]
+
+
+def _start_of_block(body: bytes, elements: list[_Element], mark: re.Match[bytes]) -> int | None:
+    at = mark.start()
+    number = _last_opened(elements, at)
+    if number < 0:
+        return None
+    start, end, kind, _ = elements[number]
+    if start == at:  # Alone in its paragraph, it names the whole list, quote or table above.
+        ended = (each for each in reversed(elements[:number]) if each[1] <= at)
+        innermost = next(ended, None)
+        around = (each[0] for each in elements if innermost and innermost[0] < each[1] <= at)
+        return next(around, None)
+    if end <= at or (kind == "Paragraph" and body[mark.end() : end].strip()):
+        return None
+    bullet = _BULLET.match(body, start) if kind == "Item" else None
+    return bullet.end() if bullet else start
