@@ -103,6 +103,11 @@ def test_a_broken_header_still_gives_its_fields():
     assert (note.description, note.type, note.date) == ("fix: it", "user", None)
 
 
+@pytest.mark.parametrize("value", ["!!bool maybe", "!!timestamp soon", "0x" + "f" * 9000], ids=range(3))
+def test_one_odd_value_hides_no_other(value):
+    assert parse("a.md", f"---\nodd: {value}\ntype: user\n---\n".encode()).type == "user"
+
+
 def test_links_in_code_and_comments_are_no_links():
     assert targets(
         "`[[a]]` %% [[b]]\n\n[[c]] %% <!-- [[d]] --> $[[e]]$ [[one]]\n\n"

@@ -283,7 +283,13 @@ def test_indexing_and_keyword_search_load_nothing_heavy(notes):
 
 
 def test_embeddings_find_a_note_that_shares_no_word(notes, machine, model):
-    answer = "The veterinarian vaccinated our puppy. " * 10
+    answer = (
+        "The veterinarian vaccinated our puppy on Monday. She listened to his heart, looked at "
+        "his teeth and paws, and weighed him. The clinic wants to see him again in a month for a "
+        "booster against rabies. Until then he gets worming tablets with his food, and should "
+        "keep away from other animals in the park. The bill for the examination and the medicine "
+        "came to ninety euros."
+    )
     notes.add({"a.md": f"{FILLER * 400}{answer}", "b.md": "Quarterly tax forms are due."})
     assert notes.found("dog doctor") == []
 

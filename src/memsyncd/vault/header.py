@@ -34,8 +34,8 @@ def read_header(note: bytes) -> dict[str, Any]:
             fields = YAMLHandler().load(text)
             if isinstance(fields, dict):
                 return fields
-        except (yaml.YAMLError, ValueError, RecursionError):
-            pass
+        except (yaml.YAMLError, ValueError, RecursionError, KeyError, AttributeError):
+            pass  # The last two come from a tag that does not fit, as in `!!bool maybe`.
     # People and models write `description: a: b`. One such line must not hide the others.
     return {
         key: [_scalar(line.strip()[2:]) for line in items.split("\n")[1:]] or _scalar(value)

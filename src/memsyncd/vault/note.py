@@ -17,7 +17,7 @@ _LISTED_TAG = re.compile(r"""[^\s,#\[\]"']+""")
 _OPENING_TITLE = re.compile(r"\s*+(# |.*\n=+\r?$)", re.M)
 _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _HEADER_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
-_HEADER_COMMENT = re.compile(r"""^\s*#.*|\s#[^"'\]]*$""")
+_HEADER_COMMENT = re.compile(r"""^\s*#.*|\s#[^"'\]#]*$""")
 _NOT_IN_ANCHORS = re.compile(r"[\s#|^:%\[\]\\*`]+")
 
 
@@ -149,7 +149,10 @@ def _properties(fields: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def _plain(value: object) -> str:
-    text = str(value).lower() if isinstance(value, bool) else str(value)
+    try:
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+    except ValueError:  # A number of thousands of digits.
+        return ""
     return " ".join((text if text.isascii() else text.encode(errors="replace").decode()).split())
 
 
