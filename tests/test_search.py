@@ -87,6 +87,15 @@ def test_any_language_and_near_spellings_are_found(notes, query, text):
     assert [(hit.path, hit.snippet) for hit in notes.hits(query)] == [("a.md", text)]
 
 
+@pytest.mark.parametrize("day", ["2026-05-30", "30th of May", "May 30, 2026"])
+def test_a_note_written_just_after_a_named_day_comes_first(notes, day):
+    days = ("2026-04-02", "2026-06-02", "2026-07-02")
+    notes.add({f"{n}.md": f"---\ndate: {each}\n---\nan outage" for n, each in enumerate(days)})
+
+    assert notes.found(f"the outage on {day}")[0] == "1.md"
+    assert len(notes.found("the outage on 31 February")) == 3
+
+
 def test_a_phrase_must_stand_as_typed(notes):
     notes.add({"a.md": "the retry policy, 数据库", "b.md": "a policy to retry, 数据 and 据库"})
 
@@ -310,6 +319,15 @@ def test_only_changed_notes_are_embedded_again(notes, machine, model):
 
     assert machine.json("search", "cat")[0]["path"] == "b.md"
     assert notes.ask(semantic.embed) == 0
+
+
+def test_the_model_runs_without_telemetry(notes, machine, model):
+    notes.add({"a.md": "walrus"})
+
+    subprocess.run([*MEMSYNCD, "reindex"], check=True)
+
+    assert notes.ask(semantic.embed) == 0
+    assert not (machine.home / ".cache").exists()  # Where ONNX Runtime would keep its device id.
 
 
 def test_a_missing_model_is_named_and_search_goes_on(notes, machine, model):

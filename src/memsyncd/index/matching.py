@@ -10,8 +10,8 @@ from memsyncd.index.schema import MAX_PARTS
 
 FIELD_WEIGHTS = (6.0, 4.0, 2.5, 2.0, 1.0)  # In the order of `schema.FIELDS`.
 TITLE, DESCRIPTION, BODY = map(schema.FIELDS.index, ("title", "description", "body"))
-PASSAGE_CHARACTERS = 300
 EVERYWHERE: paths.Condition = paths.ALWAYS, ()
+_FLATTENING = 0.7  # Or one rare word, there by chance, outweighs several that fit.
 _MARK = "\x01"
 
 Place = tuple[int, str]
@@ -23,13 +23,13 @@ class Terms:
 
     def __init__(self, holders: dict[str, int], parts: int) -> None:
         self.holders, self.parts = holders, parts
-        self.weights = {
-            term: math.log(1 + (self.parts - count + 0.5) / (count + 0.5))
-            for term, count in self.holders.items()
-        }
+        self.weights = {term: self.weight_of(count) for term, count in holders.items()}
         self.found = sorted(filter(self.holders.get, self.holders), key=self.holders.__getitem__)
         """Those that some note holds, the rarest first."""
         self._meanings: dict[str, list[str]] = {}
+
+    def weight_of(self, holders: int) -> float:
+        return math.pow(math.log(1 + (self.parts - holders + 0.5) / (holders + 0.5)), _FLATTENING)
 
     def is_telling(self, term: str) -> bool:
         return self.holders[term] < 0.7 * self.parts
@@ -64,7 +64,7 @@ class Match:
                 at += len(pieces[number])
             self.places.append(places)
 
-    def passages(self, width: int = PASSAGE_CHARACTERS) -> Iterator[tuple[int, dict[str, int]]]:
+    def passages(self, width: int) -> Iterator[tuple[int, dict[str, int]]]:
         """Stretches of the body: where each starts, and how often it holds which term."""
         places, end = self.places[BODY], 0
         counts: dict[str, int] = {}

@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -22,8 +21,9 @@ Vectors = NDArray[np.float32]
 class ModelUnavailable(MemsyncdError):
     def __init__(self, source: str, reason: object) -> None:
         super().__init__(
-            f"The embedding model cannot be loaded from {source}: {reason}. Search still works by "
-            f"keywords. Set `search.model` to a folder that holds {_TOKENIZER} and {_WEIGHTS}."
+            f"The embedding model cannot be loaded from {source}: {str(reason).rstrip('.')}. "
+            "Search still works by keywords. "
+            f"Set `search.model` to a folder that holds {_TOKENIZER} and {_WEIGHTS}."
         )
 
 
@@ -31,7 +31,7 @@ def locate(setting: str) -> str:
     """The model's folder. Without a setting it is downloaded, once."""
     if setting:
         return str(config.as_path(setting).resolve())
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
 
     def fetch(name: str) -> str:
@@ -49,6 +49,10 @@ def locate(setting: str) -> str:
 
 class Model:
     def __init__(self, folder: Path) -> None:
+        # It reports to its maker unless told so before it loads.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # It works in the background; more threads only spin.

@@ -13,7 +13,7 @@ from memsyncd.index.lexicon import (
 )
 from memsyncd.index.matching import BODY, DESCRIPTION, TITLE, Match, Terms
 
-_EDGE_CHARACTERS = 500
+_EDGE_CHARACTERS, _PASSAGE_CHARACTERS = 500, 300
 _MAX_TERMS, _MAX_SOUGHT, _CANDIDATES = 24, 12, 8
 _MAX_HOLDERS = 300  # Scoring every note that holds a commoner word is slow, and tells little.
 # A rare word of the prompt in a note's title or description is one point.
@@ -136,5 +136,6 @@ def _points(terms: Terms, match: Match) -> float:
 
     about = {term for field in (TITLE, DESCRIPTION) for _, term in match.places[field]}
     labels = {term for places in match.places[:BODY] for _, term in places} - about
-    passages = (points((labels | counts.keys()) - about) for _, counts in match.passages())
+    stretches = match.passages(_PASSAGE_CHARACTERS)
+    passages = (points((labels | counts.keys()) - about) for _, counts in stretches)
     return points(about) + _BODY_POINTS * max(passages, default=points(labels))

@@ -2,12 +2,14 @@
 
 from itertools import pairwise
 
-from memsyncd.index.matching import BODY, FIELD_WEIGHTS, PASSAGE_CHARACTERS, Match, Terms
+from memsyncd.index.matching import BODY, FIELD_WEIGHTS, Match, Terms
 
 SATURATION = 1.2
 LENGTH_PENALTY = 0.5
+PASSAGE_CHARACTERS = 200
 PASSAGE_SATURATION = 0.4
 PASSAGE_SHARE = 1.0
+DATE_SHARE = 1.5
 NEIGHBOUR_SHARE = 0.3
 NEIGHBOUR_CHARACTERS = 25
 _HEADER_CHARACTERS = 200  # Counted for every note, so that a stub is not absurdly short.

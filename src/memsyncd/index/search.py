@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from memsyncd.index import matching, paths, ranking, semantic, spelling, words
+from memsyncd.index import dates, matching, paths, ranking, semantic, spelling, words
 from memsyncd.index.database import Index
 from memsyncd.index.matching import Terms
 from memsyncd.index.query import Filters, Query, read
@@ -57,13 +57,21 @@ def _best(
         # In a sentence, quotes often mark a name that the note spells otherwise.
         phrases = []
         found = _by_keywords(index, terms, phrases, where, count)
+    nearness = dates.nearness(index.db, asked.text, where)
+    if nearness:
+        dated = (f"files.id IN ({', '.join(map(str, nearness))})", ())
+        found = _by_keywords(index, terms, phrases, dated, count) + found
     gist = [term.rstrip("*").replace(" ", "") for term in terms.holders if terms.is_telling(term)]
     closeness = semantic.closeness(index, [asked.text, " ".join(gist)], where)
     parts = {} if phrases else semantic.closest(closeness, count)
     parts |= {part // MAX_PARTS: part for part in found}
     matches = matching.matches(index.db, terms, parts.values())
     by_part = ranking.scores(terms, matches)
-    scores = {note: by_part.get(part, 0.0) for note, part in parts.items()}
+    date_weight = ranking.DATE_SHARE * terms.weight_of(len(nearness))
+    scores = {
+        note: by_part.get(part, 0.0) + date_weight * nearness.get(note, 0)
+        for note, part in parts.items()
+    }
     if closeness:
         scores = semantic.fuse(scores, closeness)
     hits = []
