@@ -1,4 +1,4 @@
-"""Cold index and search, beside qmd in keyword mode, on copies of one vault.
+"""Cold index and search, beside qmd in keyword mode, on one vault; and the hooks there.
 
 The two take turns, and every figure is a median. CPU time includes children.
 """
@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import resource
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,13 +16,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from scratch import MEMSYNCD, memsyncd, scratch_home, wait_for
+from scratch import MEMSYNCD, memsyncd, scratch_home, seed_vault, wait_for
 
 from memsyncd import config
-from memsyncd.index import database, refresh
-from memsyncd.index.search import Filters, search
-from memsyncd.index.sight import EVERYTHING
+from memsyncd.claude.layout import key_of
+from memsyncd.index import database
 from memsyncd.vault.root import Vault
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from support.mcp_client import McpClient
 
 QUERIES = [
     "kanban board",
@@ -39,10 +42,10 @@ COMMAND = Path(sys.executable).with_name("memsyncd")  # As a user starts it.
 FULL_INDEX = [COMMAND, "search", "--limit", "1"]  # Unlike `reindex`, it never embeds.
 
 
-def cost(*command):
+def cost(*command, stdin=""):
     """The CPU time and the wall time of one command, in milliseconds, and what it printed."""
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run(command, capture_output=True, check=True)
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True, check=True)
     wall, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return cpu * 1000, wall * 1000, done.stdout
@@ -75,16 +78,39 @@ def cli_search(label, qmd, rounds):
     report(f"{label}, wall", [(ours[1], theirs[1]) for ours, theirs in runs])
 
 
-def warm_search(vault, rounds):
-    """Inside one process, so without any protocol's cost."""
-    times = []
-    with database.opened(vault) as index:
-        refresh.refresh(index)
-        for query in QUERIES * rounds:
+def mcp_search(label, qmd, rounds):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with (
+        subprocess.Popen([COMMAND, "mcp"], **pipes) as a,
+        subprocess.Popen([qmd, "mcp"], **pipes) as b,
+    ):
+        ours, theirs, pairs = McpClient(a), McpClient(b), []
+        for query in QUERIES * (rounds + 1):
             started = time.perf_counter()
-            search(index, query, Filters(), EVERYTHING, 10)
-            times.append((time.perf_counter() - started) * 1000)
-    print(f"{'search within a process, wall':34}{median(times):12.1f}")
+            assert ".md" in ours.call("search", query=query, limit=10)
+            between = time.perf_counter()
+            theirs.call("query", searches=[{"type": "lex", "query": query}], limit=10, rerank=False)
+            pairs.append(((between - started) * 1000, (time.perf_counter() - between) * 1000))
+        b.terminate()
+    report(f"{label}, wall", pairs[len(QUERIES) :])
+
+
+def hooks(home, vault, rounds):
+    """Each of the plugin's hook commands, beside a bare Python that runs one FTS5 query."""
+    query = "SELECT rowid FROM texts WHERE texts MATCH 'kanban' ORDER BY rank LIMIT 3"
+    code = f"import sqlite3; sqlite3.connect({str(database.file_of(vault))!r}).execute({query!r}).fetchall()"
+    bare = shlex.join([sys.executable, "-c", code])
+    plugin = json.loads((home / ".claude/skills/memsyncd/hooks/hooks.json").read_text())
+    print(f"{'':34}{'hook ms':>12}{'bare ms':>10}{'ratio':>8}")
+    for event, (entry,) in plugin["hooks"].items():
+        pairs = []
+        for number, prompt in enumerate(QUERIES * rounds):
+            payload = {"session_id": f"s{number}", "cwd": str(home / "shop"), "prompt": prompt}
+            payload |= {"tool_name": "Write", "tool_input": {"file_path": "a.py"}}
+            commands = (entry["hooks"][0]["command"], bare)
+            pairs.append([cost("sh", "-c", c, stdin=json.dumps(payload))[1] for c in commands])
+        ours, theirs = map(median, zip(*pairs, strict=True))
+        print(f"{event + ', wall':34}{ours:12.1f}{theirs:10.1f}{ours / theirs:8.2f}")
 
 
 @contextmanager
@@ -103,7 +129,10 @@ def measure(qmd, source, rounds):
     with scratch_home() as home:
         os.chdir(home)
         shutil.copytree(source, home / "vault", ignore=shutil.ignore_patterns(".*"))
-        memsyncd("link", "--yes", "--no-service", "--vault", home / "vault")
+        (home / "shop").mkdir()
+        (home / "vault/hot.md").write_text("- Something that is under way this week\n" * 40)
+        seed_vault(home / ".claude/projects" / key_of(home / "shop") / "memory", 30, seed=3)
+        memsyncd("link", "--yes", "--no-service", "--vault", home / "vault", "--share", ".")
         vault = Vault.open(config.load())
         print(f"{sum(1 for _ in vault.root.rglob('*.md'))} notes")
         print(f"{'':34}{'memsyncd ms':>12}{'qmd ms':>10}{'ratio':>8}")
@@ -111,7 +140,9 @@ def measure(qmd, source, rounds):
         cli_search("CLI search, no daemon", qmd, rounds)
         with daemon(home):
             cli_search("CLI search, daemon running", qmd, rounds)
-            warm_search(vault, rounds)
+            mcp_search("MCP search, daemon running", qmd, rounds)
+        mcp_search("MCP search, no daemon", qmd, rounds)
+        hooks(home, vault, rounds)
 
 
 if __name__ == "__main__":

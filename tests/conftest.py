@@ -47,6 +47,7 @@ def machine(tmp_path, monkeypatch, programs):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("MEMSYNCD_NOTION_URL", "http://127.0.0.1:1")  # Never the real Notion.
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.chdir(machine.home)
     yield machine
     machine.stop_processes()
@@ -86,9 +87,9 @@ def client(machine, needs):
     binary = os.environ.get("MEMSYNCD_TEST_CLIENT")
     needs(binary and sys.platform == "linux", "MEMSYNCD_TEST_CLIENT, the Claude Code binary")
 
-    def run(cwd, *calls, env=None, args=()):
+    def run(cwd, *calls, prompt="hi", env=None, args=()):
         args = ["--permission-mode", "default", *args]
-        report = claude_client.run(binary, machine.home, Path(cwd), "hi", calls, env, args)
+        report = claude_client.run(binary, machine.home, Path(cwd), prompt, calls, env, args)
         assert report["exit_code"] == 0, report
         return report
 

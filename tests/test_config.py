@@ -44,7 +44,7 @@ def test_xdg_is_honoured_and_our_folders_are_private(machine, monkeypatch):
     machine.link()
     for name in ("CONFIG", "DATA", "STATE"):
         assert (machine.base / name / "memsyncd").stat().st_mode & 0o777 == 0o700
-    assert [path.name for path in machine.home.iterdir()] == ["ClaudeVault"]
+    assert {path.name for path in machine.home.iterdir()} == {"ClaudeVault", ".claude"}
 
 
 def test_before_link_commands_say_what_to_do(machine):

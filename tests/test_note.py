@@ -103,7 +103,9 @@ def test_a_broken_header_still_gives_its_fields():
     assert (note.description, note.type, note.date) == ("fix: it", "user", None)
 
 
-@pytest.mark.parametrize("value", ["!!bool maybe", "!!timestamp soon", "0x" + "f" * 9000], ids=range(3))
+@pytest.mark.parametrize(
+    "value", ["!!bool maybe", "!!timestamp soon", "0x" + "f" * 9000], ids=range(3)
+)
 def test_one_odd_value_hides_no_other(value):
     assert parse("a.md", f"---\nodd: {value}\ntype: user\n---\n".encode()).type == "user"
 

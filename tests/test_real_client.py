@@ -1,5 +1,7 @@
 """The real Claude Code client, in its default permission mode, against a scripted model."""
 
+import hashlib
+import re
 import sys
 
 import pytest
@@ -143,3 +145,61 @@ def test_subagent_memory_cannot_be_linked_because_the_client_would_prompt(machin
     report = client(root, save(link / "a.md"), args=["--agent", "reviewer"])
 
     assert len(report["permission_denials"]) == 1
+
+
+def vault_tool(name, **arguments):
+    return {"name": f"mcp__plugin_memsyncd_vault__{name}", "input": arguments}
+
+
+def test_a_session_is_briefed_recalls_and_patches_without_a_prompt(machine, client):
+    vault, fix = machine.home / "My Notes", "Stripe webhook signatures need the raw body.\n"
+    write(vault / "hot.md", "Shipping on Friday.\n")
+    write(vault / "Diary/stripe webhook.md", f"DIARY {fix}")
+    write(vault / "Ada's rules/Style guide.md", "PINNED: be brief.\n")
+    machine.project("code/billing").remember("webhooks.md", fix)
+    private = machine.project("code/hr")
+    private.remember("stripe webhook.md", f"PRIVATE {fix}")
+    machine.link("--project", private.root, "--private", vault=vault)
+    machine.run("pin", "Ada's rules/Style guide.md")
+    note, version = "AI/memory/billing/webhooks.md", hashlib.sha256(fix.encode()).hexdigest()[:12]
+
+    report = client(
+        machine.project("code/shop").root,
+        vault_tool("search", query="stripe webhook"),
+        vault_tool("patch", path=note, version=version, content="Also in shop."),
+        prompt="Why does the stripe webhook signature check fail?",
+        env={"ENABLE_TOOL_SEARCH": "false"},
+    )
+
+    assert report["permission_denials"] == []
+    for part in ("Shipping on Friday.", f"{note}: Stripe webhook", "PINNED", "memsyncd:obsidian"):
+        assert part in report["context"]
+    assert note in report["tool_results"][0]["text"]
+    assert (vault / note).read_text() == f"{fix}Also in shop.\n"
+    assert not re.search("DIARY|Diary/|PRIVATE|memory/hr", str(report))
+
+
+def test_the_client_is_stopped_at_read_only_folders_and_asks_before_a_confirm(
+    machine, client, shop
+):
+    machine.run("config", "set", "agent.read_only", "Resources")
+    confirm = {"name": "Bash", "input": {"command": "memsyncd notion confirm --all"}}
+
+    report = client(
+        shop.root,
+        save(machine.vault / "Resources/a.md"),
+        confirm,
+        env={"SHELL": "/bin/bash"},
+        args=["--allowedTools", "Bash,Write"],
+    )
+
+    assert "read-only" in report["tool_results"][0]["text"]
+    assert [denial["tool_name"] for denial in report["permission_denials"]] == ["Write", "Bash"]
+
+
+def test_a_session_resumed_from_before_linking_can_still_save(machine, client):
+    project = machine.project("code/shop")
+    session = client(project.root, save(project.memory / "first.md"))["session_id"]
+    machine.link()
+    assert_saved(client(project.root, save(project.memory / "late.md"), args=["--resume", session]))
+    assert (project.target / "late.md").exists()

@@ -86,6 +86,7 @@ values = st.recursive(
 
 @given(st.dictionaries(st.text(), values), st.sampled_from([None, 2, "\t"]), st.text('a"\\ é/'))
 def test_the_setting_goes_in_and_out_without_a_trace(original, indent, name):
+    original.pop(settings.KEY, None)
     old, folder = json.dumps(original, indent=indent).encode(), Path("/v", name.strip("/"))
     new = settings.with_directory(old, folder)
     assert json.loads(new) == {**original, settings.KEY: str(folder)}

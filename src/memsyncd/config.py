@@ -70,6 +70,18 @@ class Daemon:
 
 
 @dataclass(frozen=True, slots=True)
+class Agent:
+    plugin: bool = True
+    briefing: bool = True
+    recall: bool = True
+    logs: bool = True
+    shared: Names = field(default=(), metadata={"in_vault": True})
+    read_only: Names = field(default=(), metadata={"in_vault": True})
+    pins: Names = field(default=(), metadata={"in_vault": True})
+    project_pins: Names = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Search:
     model: str = ""  # A folder with the embedding model. Empty takes it from the model hub.
 
@@ -91,6 +103,7 @@ class Config:
     history: HistorySection = HistorySection()
     hazards: Hazards = Hazards()
     daemon: Daemon = Daemon()
+    agent: Agent = Agent()
     search: Search = Search()
     notion: NotionSection = NotionSection()
 
@@ -143,6 +156,9 @@ def _checked(key: str, value: object) -> Value:
     elif isinstance(default, tuple):
         items = [value] if isinstance(value, str) else value
         if isinstance(items, list | tuple) and all(isinstance(x, str) and x for x in items):
+            leaves = any(x[0] in "/~" or ".." in x.split("/") for x in items)
+            if leaves and _FIELDS[key].metadata.get("in_vault"):
+                raise ConfigError(f"`{key}` takes paths relative to the vault, not {value!r}.")
             return tuple(items)
         wanted = 'a list of quoted texts, such as ["a", "b"]'
     elif not isinstance(value, str):

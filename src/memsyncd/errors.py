@@ -29,11 +29,8 @@ class GitBusy(MemsyncdError):
 
 
 class Stale(MemsyncdError):
-    def __init__(self, path: str) -> None:
-        super().__init__(
-            f"{path} changed while memsyncd was working on it, so it was left as it is. "
-            "Run the command again."
-        )
+    def __init__(self, path: str, fix: str = "Try again.") -> None:
+        super().__init__(f"{path} has changed since it was read, so it was left as it is. {fix}")
 
 
 def explain(error: Exception) -> str:

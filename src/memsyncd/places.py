@@ -1,10 +1,8 @@
-"""Where memsyncd keeps its own files. XDG on macOS too, so one manual serves both systems."""
+"""Where memsyncd keeps its own files."""
 
 from pathlib import Path
 
-from platformdirs.unix import Unix
-
-_DIRS = Unix("memsyncd")
+from memsyncd import xdg
 
 
 def home() -> Path:
@@ -12,21 +10,21 @@ def home() -> Path:
 
 
 def xdg_config_home() -> Path:
-    return _DIRS.user_config_path.parent
+    return Path(xdg.config_dir()).parent
 
 
 def config_file() -> Path:
-    return _DIRS.user_config_path / "config.toml"
+    return Path(xdg.config_dir(), "config.toml")
 
 
 def state_dir() -> Path:
     """Caches and logs: all of it may be deleted."""
-    return _DIRS.user_state_path
+    return Path(xdg.state_dir())
 
 
 def data_dir() -> Path:
     """Kept copies, the journal, link records and outside histories: not to be deleted."""
-    return _DIRS.user_data_path
+    return Path(xdg.data_dir())
 
 
 def log_file() -> Path:

@@ -7,11 +7,13 @@ from pathlib import Path
 import click
 
 from memsyncd import config, places
+from memsyncd.claude import layout, plugin
 from memsyncd.cli import output
 from memsyncd.cli.output import plural, say
 from memsyncd.desktop import obsidian, service
 from memsyncd.engine import setup, status, unlink
 from memsyncd.engine.setup import Proposal, Request
+from memsyncd.engine.visibility import SWITCHES
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import cloud, locks
 from memsyncd.history.repo import Repo
@@ -31,6 +33,8 @@ def _path(_context: object, _parameter: object, value: str | None) -> Path | Non
 @click.option("--into", metavar="NAME", help="With --project: use this folder of the vault.")
 @click.option("--private", is_flag=True, help="With --project: mark it private.")
 @click.option("--exclude", metavar="GLOB", multiple=True, help="Never link this path or origin.")
+@click.option("--share", metavar="FOLDER", multiple=True, help="Let Claude read this folder too.")
+@click.option("--without", type=click.Choice(SWITCHES), multiple=True, help="Switch this off.")
 @click.option("--use-repo", is_flag=True, help="Commit to the vault's repository despite a remote.")
 @click.option("--no-git-ignore", is_flag=True, help="Let your repository see the agent's folders.")
 @click.option("--recreate", is_flag=True, help="Make the missing vault anew, keeping its copies.")
@@ -44,6 +48,8 @@ def link_command(
     into: str | None,
     private: bool,
     exclude: tuple[str, ...],
+    share: tuple[str, ...],
+    without: tuple[str, ...],
     use_repo: bool,
     no_git_ignore: bool,
     recreate: bool,
@@ -66,7 +72,17 @@ def link_command(
     if vault is None and not config.load().vault.path and not (yes or as_json):
         vault = _choose_vault()
     request = Request(
-        vault, project, into, private, exclude, (), use_repo, not no_git_ignore, recreate
+        vault,
+        project,
+        into,
+        private,
+        exclude,
+        (),
+        use_repo,
+        not no_git_ignore,
+        recreate,
+        share,
+        without,
     )
     manager = service.manager()
     # Adding one project does not bring back a service that the user declined or removed.
@@ -74,6 +90,9 @@ def link_command(
         no_service = True
     manager = None if no_service else manager
     proposal = setup.propose(request)
+    if "vault.id" in proposal.changed and not (yes or as_json or share) and output.can_ask():
+        request = dataclasses.replace(request, share=_choose_shared(proposal.vault))
+        proposal = setup.propose(request) if request.share else proposal
     if not as_json:
         _print_proposal(proposal, manager)
     if dry_run:
@@ -115,6 +134,22 @@ def _choose_vault() -> Path | None:
     choice: int = click.prompt("Vault", default=1, type=click.IntRange(1, len(vaults)))
     say()
     return vaults[choice - 1]
+
+
+def _choose_shared(vault: Vault) -> tuple[str, ...]:
+    own = {folder.partition("/")[0] for folder in vault.config.folders.of_the_agent}
+    folders = sorted({each.name for each in vault.root.glob("[!.]*/") if each.name not in own})
+    if not folders:
+        return ()
+    say("Claude will see its own folders. Which of yours may it search and read too?")
+    for number, name in enumerate(folders, 1):
+        say(f"{number}  {name}", "  ")
+    by_answer = {"all": ".", **{str(n): str(vault.root / f) for n, f in enumerate(folders, 1)}}
+    while True:
+        words = re.findall(r"[^\s,]+", click.prompt("Numbers, all or none", default="none").lower())
+        if words == ["none"] or all(word in by_answer for word in words):
+            say()
+            return tuple(by_answer[word] for word in words if word in by_answer)
 
 
 def _ask(request: Request, proposal: Proposal, manager: service.Manager | None) -> Proposal:
@@ -160,6 +195,8 @@ def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None
         "History": places.tilde(repo.git_dir) + ("" if repo.exists() else " (new)"),
         "Per project": "~/.claude/projects/…/memory becomes a symlink, and autoMemoryDirectory "
         "goes into its .claude/settings.local.json, hidden from git",
+        "Plugin": _plugin_line(vault),
+        "Claude sees": f"its own folders, and {output.shared_folders(vault.config.agent.shared)}",
         "Service": f"{places.tilde(manager.file)}, started now" if manager else "none",
         "Config": places.tilde(places.config_file()),
     }
@@ -172,9 +209,17 @@ def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None
         carriers.append(f"your git repository at {places.tilde(users.checkout.top)}")
     facts["Leaves here"] = f"through {' and '.join(carriers)}" if carriers else "nothing"
     say()
-    for name, fact in facts.items():
-        say(fact, f"{name:13}", hang=" " * 13)
+    output.print_facts(facts)
     say()
+
+
+def _plugin_line(vault: Vault) -> str:
+    agent = vault.config.agent
+    if not agent.plugin:
+        return "none"
+    folder = plugin.folder_in(layout.config_dirs([])[0])
+    switches = ", ".join(f"{name} {'on' if getattr(agent, name) else 'off'}" for name in SWITCHES)
+    return f"{places.tilde(folder)}: {switches} (--without NAME)"
 
 
 def _destination(step: Step, vault: Vault) -> str:

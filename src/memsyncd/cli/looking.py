@@ -16,9 +16,12 @@ _COLORS = {"linked": "green", "ok": "green", "excluded": None, "blocked": "red",
 
 
 @click.command("status")
+@click.option("--project", "one", metavar="NAME|PATH", help="Its notes' place and audience.")
 @output.json_option
-def status_command(as_json: bool) -> None:
+def status_command(one: str | None, as_json: bool) -> None:
     """Show the vault, the daemon, each project, and what is held back."""
+    if one is not None:
+        return _print_project(one, as_json)
     report, hazards = status()
     if as_json:
         return output.print_json(report)
@@ -49,6 +52,21 @@ def status_command(as_json: bool) -> None:
         say("No project has memory yet.")
     say()
     return output.print_hazards(hazards) if hazards else say("Nothing is held back.")
+
+
+def _print_project(typed: str, as_json: bool) -> None:
+    from memsyncd.engine.visibility import whereabouts
+
+    report = whereabouts(typed)
+    if as_json:
+        return output.print_json(report)
+    facts = {
+        "Project": f"{report['name']}: {report['state']}. {report['reason']}".strip(),
+        "Notes": places.tilde(Path(report["notes"])),
+        "Leaves here": "through " + (" and ".join(report["carriers"]) or "nothing"),
+        "Recalled by": report["recalled_by"],
+    }
+    return output.print_facts(facts)
 
 
 def _columns(text: str) -> int:

@@ -31,6 +31,12 @@ COMMANDS = {
         "forget": ("unlinking", "Erase a project or a note for good."),
         "git": ("past", "Run git on the vault's history, wherever it lives."),
     },
+    "Claude Code": {
+        "share": ("sharing", "Choose the folders that Claude may see."),
+        "pin": ("sharing", "Have Claude load a note in every session."),
+        "mcp": ("sharing", "Serve the vault over MCP."),
+        "hook": ("sharing", "Answer a hook event."),
+    },
     "Import": {
         "notion": ("importing", "Preview and import Notion pages."),
     },

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -85,6 +85,15 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(clean(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def shared_folders(shared: Sequence[str]) -> str:
+    return "the whole vault" if "." in shared else ", ".join(shared) or "nothing else"
+
+
+def print_facts(facts: Mapping[str, str]) -> None:
+    for name, fact in facts.items():
+        say(fact, f"{name:13}", hang=" " * 13)
 
 
 def plural(count: int, noun: str) -> str:

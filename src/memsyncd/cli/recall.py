@@ -8,13 +8,12 @@ import click
 from memsyncd import config
 from memsyncd.cli import output
 from memsyncd.cli.output import plural, say
-from memsyncd.engine import pause
+from memsyncd.engine import indexing
 from memsyncd.errors import MemsyncdError
-from memsyncd.fs import locks
 from memsyncd.index import refresh, semantic
 from memsyncd.index.database import Index
 from memsyncd.index.refresh import Answer
-from memsyncd.index.search import Filters, Hit, search
+from memsyncd.index.search import Filters, Hit
 from memsyncd.index.sight import EVERYTHING
 from memsyncd.vault.root import Vault
 
@@ -23,13 +22,9 @@ limit_option = click.option(
 )
 
 
-def _is_kept_current() -> bool:
-    return bool(locks.daemon_pid()) and not pause.paused_until()
-
-
 def _ask(question: Callable[[Index], Answer]) -> Answer:
     gc.freeze()  # Collections then skip all that was imported, which is a tenth of a search's time.
-    return refresh.ask(Vault.open(config.load()), question, catch_up=not _is_kept_current())
+    return indexing.ask(Vault.open(config.load()), question)
 
 
 @click.command("search")
@@ -78,9 +73,7 @@ def search_command(
     )
 
     def answer(index: Index) -> list[Hit]:
-        if query and not _is_kept_current():
-            semantic.catch_up(index)
-        return search(index, " ".join(query), filters, EVERYTHING, limit)
+        return indexing.search(index, " ".join(query), filters, EVERYTHING, limit)
 
     hits = _ask(answer)
     if as_json:

@@ -6,11 +6,11 @@ from collections import deque
 
 import click
 
-from memsyncd import config, places
+from memsyncd import config, pause, places
 from memsyncd.cli import output
 from memsyncd.cli.output import say
 from memsyncd.desktop import service
-from memsyncd.engine import pause, when
+from memsyncd.engine import when
 from memsyncd.engine.session import working
 from memsyncd.errors import MemsyncdError
 from memsyncd.hazards import model
@@ -29,12 +29,13 @@ def run_command() -> None:
 @output.json_option
 def sync_command(as_json: bool) -> None:
     """Link, screen and commit once, now. Held files do not make it fail."""
-    from memsyncd.engine import sync
+    from memsyncd.engine import indexing, sync
 
     with output.progress() as progress, working(despite_bad_config=True) as session:
         sync.link_projects(session, progress=progress)
         saved = sync.save(session, progress=progress)
         hazards = model.recorded(session.state)
+    indexing.catch_up(session.vault)
     if as_json:
         held = [hazard.as_json() for hazard in hazards]
         output.print_json({"commit": saved.revision, "files": saved.files, "hazards": held})
@@ -48,7 +49,7 @@ def sync_command(as_json: bool) -> None:
 @click.command("pause")
 @click.option("--for", "length", metavar="DURATION", help="Such as 30m or 2h. [until `resume`]")
 def pause_command(length: str | None) -> None:
-    """Stop the daemon's work. Claude Code goes on writing to the vault."""
+    """Stop the daemon's work, briefings and recall. Claude Code goes on writing to the vault."""
     seconds = math.inf if length is None else when.duration(length)
     if seconds is None or 366 * 86400 < seconds < math.inf:
         raise click.BadParameter("try 30m, 2h or 1d, up to a year.", param_hint="--for")

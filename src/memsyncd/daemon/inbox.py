@@ -17,6 +17,7 @@ class Job(enum.IntEnum):
     CHECK = enum.auto()
     ANSWER = enum.auto()
     LINK = enum.auto()
+    INDEX = enum.auto()
     SAVE = enum.auto()
     TIDY = enum.auto()
 

@@ -5,12 +5,13 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from memsyncd import places
+from memsyncd import pause, places
 from memsyncd.claude import layout
 from memsyncd.daemon.copier import Copier
 from memsyncd.daemon.inbox import Inbox, Job
+from memsyncd.daemon.indexer import Indexer
 from memsyncd.daemon.watch import Listener, Watcher
-from memsyncd.engine import pause, sync
+from memsyncd.engine import sync
 from memsyncd.fs import cloud, walk
 from memsyncd.fs.noise import PROJECT_MARKER, is_noise
 from memsyncd.vault.root import MARKER_FOLDER, Vault
@@ -20,7 +21,8 @@ MAX_WATCHES = 64  # Each one is a thread.
 
 
 class Senses:
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Inbox, indexer: Indexer) -> None:
+        self._indexer = indexer
         self._inbox, self._watcher, self._copier = inbox, Watcher(), Copier()
         self._vault: Vault | None = None
         self._client_folders: list[Path] = []
@@ -38,7 +40,7 @@ class Senses:
         self._vault = vault
         config_file = places.config_file()
         folders = (places.private(config_file.parent).resolve(), config_file.resolve().parent)
-        self._config_names = (config_file.name, config_file.resolve().name, pause.file().name)
+        self._config_names = (config_file.name, config_file.resolve().name, pause.FILE_NAME)
         wanted: dict[Path, tuple[Listener, bool]] = dict.fromkeys(folders, (self._on_config, False))
         if vault:
             self._client_folders = layout.config_dirs(vault.config.links.claude_dirs)
@@ -105,6 +107,7 @@ class Senses:
     def _on_vault(self, path: str | None) -> None:
         if path is None:
             self._copier.changed(None)
+            self._indexer.changed(None)
             self._inbox.look_at(None)
             self._inbox.request(Job.CHECK, 1)
             return
@@ -119,4 +122,5 @@ class Senses:
             self._inbox.request(Job.LINK, GATHER_SECONDS)
         if not is_noise(path):
             self._copier.changed(path)
+            self._indexer.changed([path])
             self._inbox.changed(None if name in (".gitignore", ".gitattributes") else [path])

@@ -5,13 +5,14 @@ import time
 
 import structlog
 
-from memsyncd import state
+from memsyncd import pause, state
 from memsyncd.config import Config
 from memsyncd.daemon.announcer import Announcer, Answer
 from memsyncd.daemon.inbox import Inbox, Job, Timing
+from memsyncd.daemon.indexer import Indexer
 from memsyncd.daemon.notion_desk import NotionDesk
 from memsyncd.daemon.senses import Senses
-from memsyncd.engine import pause, resolve, sync
+from memsyncd.engine import indexing, resolve, sync
 from memsyncd.engine.session import current_config, open_vault, working
 from memsyncd.errors import ConfigError, MemsyncdError, NotSetUp, VaultError, explain
 from memsyncd.hazards import model
@@ -21,6 +22,7 @@ from memsyncd.vault.root import Vault
 
 log = structlog.get_logger()
 RETRY_SECONDS = 30.0
+INDEX_DELAY_SECONDS = 0.5
 
 
 class Worker:
@@ -28,7 +30,8 @@ class Worker:
         self.settings = Config()
         self.inbox = Inbox(Timing(30, 600))
         self.busy_since: float | None = None
-        self._senses = Senses(self.inbox)
+        self._indexer = Indexer(lambda: self.inbox.request(Job.INDEX, INDEX_DELAY_SECONDS))
+        self._senses = Senses(self.inbox, self._indexer)
         self._announcer = Announcer(lambda: self.inbox.request(Job.ANSWER))
         self._notion = NotionDesk(lambda: self.inbox.request(Job.ANSWER))
         self._vault: Vault | None = None  # None while there is nothing that may be worked on.
@@ -46,12 +49,14 @@ class Worker:
         self._attempt(Job.SAVE, announce=False)
         self._announcer.close()
         self._notion.close()
+        self._indexer.stop()
 
     def _attempt(self, job: Job, announce: bool = True) -> None:
         jobs = {
             Job.CHECK: self._check,
             Job.ANSWER: self._answer,
             Job.LINK: self._link,
+            Job.INDEX: self._index,
             Job.SAVE: self._save,
             Job.TIDY: self._tidy,
         }
@@ -65,7 +70,9 @@ class Worker:
         except Exception as error:
             self._failed(job, error)
         try:
-            if announce and not (job is Job.SAVE and self._all_clear and not self._failures):
+            if announce and not (
+                job in (Job.SAVE, Job.INDEX) and self._all_clear and not self._failures
+            ):
                 self._announce()
         except Exception:
             log.exception("announce_failed")
@@ -121,6 +128,7 @@ class Worker:
         self._rescan_at = time.time() + self.settings.daemon.rescan_seconds
         self.inbox.request(Job.LINK)
         self.inbox.look_at(None)
+        self._indexer.changed(None)
         db.put("daemon", {**report, "checked_at": time.time()})
         self._report = report
 
@@ -134,6 +142,10 @@ class Worker:
         # Nothing tells us when a client is killed.
         if self._senses.is_polling or any(step.state == WAITING for step in steps):
             self.inbox.request(Job.LINK, self._retry_seconds)
+
+    def _index(self) -> None:
+        if self._vault:
+            self._indexer.run(self._vault)
 
     def _save(self) -> None:
         paths, again = self.inbox.take_paths(), True
@@ -151,6 +163,7 @@ class Worker:
             log.info("committed", revision=saved.revision, files=saved.files)
         if self._senses.is_polling:
             self.inbox.look_at(None, self._retry_seconds)
+            self._indexer.changed(None)
         elif not is_settled or any(hazard.kind == "staged" for hazard in held):
             self.inbox.look_at([], self._retry_seconds)
 
@@ -174,6 +187,7 @@ class Worker:
     def _tidy(self) -> None:
         with working(despite_bad_config=True) as session:
             session.vault.store.kept.expire(session.vault.root)
+        indexing.expire_hook_caches()
 
     def _announce(self) -> None:
         if not self.settings.daemon.notifications or pause.paused_until():

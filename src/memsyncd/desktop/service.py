@@ -12,13 +12,13 @@ from abc import ABC, abstractmethod
 from importlib import resources
 from pathlib import Path
 
-from memsyncd import places
+from memsyncd import places, xdg
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import atomic
 
 # `-P` keeps a folder called memsyncd in the working directory from being imported.
 COMMAND = (sys.executable, "-P", "-m", "memsyncd", "run")
-_PASSED_ON = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "MEMSYNCD_NOTION_URL")
+_PASSED_ON = ("PATH", *xdg.VARIABLES, "MEMSYNCD_NOTION_URL")
 NO_MANAGER = (
     "There is no launchd or systemd user session here. Start the daemon yourself with "
     "`memsyncd run`, or run `memsyncd sync` from cron."

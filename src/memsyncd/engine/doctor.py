@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memsyncd import git, places
-from memsyncd.claude import layout, sessions, settings
+from memsyncd import git, pause, places
+from memsyncd.claude import layout, plugin, sessions, settings
 from memsyncd.desktop import service
-from memsyncd.engine import pause, resolve, sync
+from memsyncd.engine import resolve, sync
 from memsyncd.engine.session import Session, working
 from memsyncd.errors import GitError, MemsyncdError, explain
 from memsyncd.fs import locks
@@ -149,6 +149,9 @@ def _client(session: Session) -> Iterator[Check]:
         if str(folder) not in map(os.path.realpath, map(os.path.expanduser, recorded)):
             message = f"The service does not know {folder}. Run `memsyncd link` from this shell."
             yield Check("claude", WARNING, message)
+        is_wanted = session.vault.config.agent.plugin and session.vault.config.links.enabled
+        if is_wanted and not plugin.installed_command(folder):
+            yield Check("plugin", ERROR, "It is missing or cannot start. Run `memsyncd link`.")
         version = sessions.last_version(folder)
         spelled, needed = (".".join(map(str, v)) for v in (version or (), layout.MINIMUM_VERSION))
         if version and version < layout.MINIMUM_VERSION:

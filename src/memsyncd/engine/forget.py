@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsyncd import places
-from memsyncd.engine import sync, unlink
+from memsyncd.engine import indexing, sync, unlink
 from memsyncd.engine.naming import path_or_project
 from memsyncd.engine.session import Session
 from memsyncd.errors import MemsyncdError
@@ -80,6 +80,7 @@ def carry_out(session: Session, erasure: Erasure) -> None:
         vault.store.kept.destroy(path)
     atomic.remove_empty_folders(vault.store.kept.root)
     session.state.erase()
+    indexing.erase(vault)
     sync.link_projects(session)
     sync.save(session)
 

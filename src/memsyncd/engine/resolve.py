@@ -34,8 +34,12 @@ def look_again(session: Session) -> list[Hazard]:
         found += exposure.hazards(session.vault)
         # A failure to carry a step out cannot be seen in a preview.
         due = {str(step.project.root) for step in steps if not step.in_place}
-        failed = [each for each in model.recorded(session.state, ["links"]) if each.path in due]
-        model.record(session.state, "links", found + [h for h in failed if h.kind == "blocked"])
+        failed = [
+            each
+            for each in model.recorded(session.state, ["links"])
+            if each.kind == "plugin" or (each.kind == "blocked" and each.path in due)
+        ]
+        model.record(session.state, "links", found + failed)
     sync.save(session, read_only=True)
     return model.recorded(session.state)
 

@@ -1,5 +1,6 @@
 """`memsyncd link`: a proposal that changes nothing, and then carrying it out."""
 
+import contextlib
 import os
 import sys
 import time
@@ -11,8 +12,9 @@ from memsyncd import config, git, places, state
 from memsyncd.claude import layout
 from memsyncd.config import Config
 from memsyncd.desktop.service import Manager
-from memsyncd.engine import sync
+from memsyncd.engine import indexing, plugin, sharing, sync
 from memsyncd.engine.session import working
+from memsyncd.engine.visibility import WHOLE_VAULT
 from memsyncd.errors import MemsyncdError, VaultError
 from memsyncd.fs import locks
 from memsyncd.hazards.screen import Progress
@@ -40,6 +42,8 @@ class Request:
     use_repo: bool = False
     git_ignore: bool = True
     recreate: bool = False
+    share: tuple[str, ...] = ()
+    switched_off: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,7 @@ def propose(request: Request) -> Proposal:
     users = location.users_repository(root)
     values["history.location"] = _history_location(request, old.replace(values), is_same, users)
     values |= _project_choices(request, old.replace(values), old.links.enabled)
+    values |= _agent_choices(request, old, Vault.of(old.replace(values)))
     vault = Vault.of(old.replace(values))
     is_outside = vault.config.history.location == "outside"
     git_ignores = bool(users and is_outside and request.git_ignore)
@@ -118,8 +123,14 @@ def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step]
             changed["history.branch"] = ref.removeprefix("refs/heads/") if ref != "HEAD" else ""
         config.update(changed)
         with working() as session:
+            with contextlib.suppress(MemsyncdError, OSError):  # The pass reports it.
+                plugin.keep_current(session.vault, repoint=True)
             steps = sync.link_projects(session, proposal.requested, progress)
-            return steps, sync.save(session, progress=progress)
+            saved = sync.save(session, progress=progress)
+    if progress:
+        progress("Indexing notes", 0, 1)
+    indexing.catch_up(session.vault)
+    return steps, saved
 
 
 def start_service(manager: Manager, vault: Vault) -> None:
@@ -217,6 +228,18 @@ def _project_choices(request: Request, new: Config, was_enabled: bool) -> dict[s
             f"`{request.into}` cannot name a folder. Try `{names.safe_name(request.into)}`."
         )
     return {"links.unlinked": unlinked}
+
+
+def _agent_choices(request: Request, old: Config, vault: Vault) -> dict[str, object]:
+    values: dict[str, object] = {f"agent.{name}": False for name in request.switched_off}
+    shared, is_same = old.agent.shared, old.vault.id == vault.config.vault.id
+    if old.vault.id and not is_same:  # These choices were about another vault's folders.
+        shared = ()
+        values |= {"agent.pins": (), "agent.project_pins": ()}
+    if not is_same and not vault.root.exists():
+        shared = shared or (WHOLE_VAULT,)
+    more = (sharing.shareable(vault, folder) for folder in request.share)
+    return values | {"agent.shared": config.extended(shared, *more)}
 
 
 def _anchored(glob: str) -> str:

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from memsyncd import state
-from memsyncd.engine import pause, when
+from memsyncd import pause, state
+from memsyncd.engine import when
 from memsyncd.engine.session import current_config, open_vault
 from memsyncd.errors import GitError, VaultError
 from memsyncd.fs import locks

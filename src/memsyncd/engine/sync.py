@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from memsyncd.engine import plugin
 from memsyncd.engine.session import Session
-from memsyncd.errors import GitBusy, GitError, explain
+from memsyncd.errors import GitBusy, GitError, MemsyncdError, explain
 from memsyncd.fs import cloud
 from memsyncd.fs.walk import Scope, within
 from memsyncd.hazards import model, snapshots
@@ -54,6 +55,10 @@ def link_projects(
     steps = Reconciler(session.vault, requested).run(progress)
     session.state.put("projects", [step.as_json() for step in steps])
     hazards = [hazard for step in steps for hazard in step.hazards]
+    try:
+        plugin.keep_current(session.vault)
+    except (MemsyncdError, OSError) as error:
+        hazards.append(Hazard("plugin", ".", explain(error)))
     model.record(session.state, "links", hazards + exposure.hazards(session.vault))
     return steps
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,7 +58,7 @@ def recorded(state: State, sources: Iterable[str] = SOURCES) -> list[Hazard]:
     ]
 
 
-def record(state: State, source: str, hazards: Iterable[Hazard]) -> None:
+def record(state: State, source: str, hazards: Sequence[Hazard]) -> None:
     since = {old.cause: old.since for old in recorded(state, [source])}
     now = time.time()
     rows = [
@@ -66,3 +66,4 @@ def record(state: State, source: str, hazards: Iterable[Hazard]) -> None:
         for new in hazards
     ]
     state.put(f"hazards.{source}", rows)
+    state.put(f"waiting.{source}", sum(not each.quiet for each in hazards))  # For the briefing.

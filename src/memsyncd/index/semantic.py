@@ -45,6 +45,10 @@ def embed(index: Index) -> int:
     return _add(index, folder, _missing(index))
 
 
+def is_behind(index: Index) -> bool:
+    return is_installed() and bool(_missing(index))
+
+
 def catch_up(index: Index) -> None:
     """Embed the few newest notes that lack it, as far as a search can wait. Never downloads."""
     if (folder := index.fact("model")) and is_installed():

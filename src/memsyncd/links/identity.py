@@ -3,12 +3,13 @@
 import fnmatch
 import os
 import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
 from memsyncd import git, places
-from memsyncd.config import as_path
+from memsyncd.config import Config, as_path
 from memsyncd.links.records import Origins
 
 HOME = "~"
@@ -57,6 +58,21 @@ def owner_of(identity: str) -> str | None:
     if not is_origin(identity):
         return None
     return "/".join(identity.rpartition("/")[0].split("/")[:2])
+
+
+def exclusion(settings: Config, root: Path, *identities: str) -> str | None:
+    """Why a project is kept out of the vault, if it is. Its present identity comes first."""
+    if not settings.links.enabled:
+        return "`memsyncd unlink --all` was run. `memsyncd link` links it again."
+    if glob := first_match(settings.links.exclude, root, identities[0]):
+        return f"It matches `{glob}` in links.exclude."
+    if {places.tilde(root), *identities} & set(settings.links.unlinked):
+        return f"It was left out. `{link_command(root)}` links it."
+    return None
+
+
+def link_command(root: Path) -> str:
+    return f"memsyncd link --project {shlex.quote(str(root))}"
 
 
 def first_match(globs: Iterable[str], root: Path, identity: str) -> str | None:

@@ -122,16 +122,9 @@ class Planner:
         return self._by_target.get(pointer) or self._by_target.get(Path(os.path.realpath(pointer)))
 
     def _exclusion(self, project: Project, link: Link | None = None) -> str | None:
-        if not self._settings.enabled:
-            return "`memsyncd unlink --all` was run. `memsyncd link` links it again."
-        if glob := identity.first_match(self._settings.exclude, project.root, project.identity):
-            return f"It matches `{glob}` in links.exclude."
-        known_as = {places.tilde(project.root), project.identity}
-        if link and project.root not in self._policy.requested:  # It may have moved since.
-            known_as.add(link.identity)
-        if known_as & set(self._settings.unlinked):
-            return f"It was left out. `{_link_command(project)}` links it."
-        return None
+        # It may have moved since it was unlinked.
+        earlier = [link.identity] if link and project.root not in self._policy.requested else []
+        return identity.exclusion(self._vault.config, project.root, project.identity, *earlier)
 
     def _decide(self, project: Project, link: Link | None) -> Step | None:
         active = link is not None and link.active
@@ -240,7 +233,7 @@ class Planner:
             if sibling and sibling.identity != project.identity and self._exclusion(sibling):
                 raise Blocked(
                     f"Claude Code keeps its notes in one folder with those of {sibling.root}, "
-                    f"which is excluded. `{_link_command(project)}` links it all the same."
+                    f"which is excluded. `{identity.link_command(project.root)}` links it anyway."
                 )
         owner = identity.owner_of(project.identity) if project.origin_is_known else project.identity
         rules = (*self._settings.exclude, *self._settings.unlinked)
@@ -253,7 +246,7 @@ class Planner:
         else:
             return None
         if project.exists:
-            reason += f" `{_link_command(project)}` says yes."
+            reason += f" `{identity.link_command(project.root)}` says yes."
         message = f"{places.tilde(project.root)} waits to be linked. {reason}"
         hazard = Hazard(UNAPPROVED, str(project.root), message, (ACCEPT,), owner, grants=(owner,))
         return Step(project, UNAPPROVED, link=link, reason=reason, hazards=(hazard,))
@@ -294,7 +287,3 @@ def _outlook(project: Project, folder: str) -> tuple[str, str]:
     if project.running and project.has_real_folder and not (project.siblings and project.setting):
         return WAITING, "Claude Code is running there. Its notes are copied until it leaves."
     return LINKED, ""
-
-
-def _link_command(project: Project) -> str:
-    return f"memsyncd link --project {shlex.quote(str(project.root))}"

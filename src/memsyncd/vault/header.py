@@ -4,8 +4,10 @@ import json
 import re
 from typing import Any
 
-MAX_HEADER_BYTES = 64 * 1024
-_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.S | re.M)
+from memsyncd.vault.fence import MAX_HEADER_BYTES as MAX_HEADER_BYTES
+from memsyncd.vault.fence import body as body
+from memsyncd.vault.fence import find_header
+
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(.*?)[ \t]*\r?$((?:\n[ \t]*- .*)*)", re.M)
 _PLAIN = re.compile(r"[^\W\d][\w./-]*/[\w./-]+")
 # A text that YAML reads as just that, a truth value or nothing.
@@ -20,7 +22,7 @@ _BOM = b"\xef\xbb\xbf"
 
 
 def read_header(note: bytes) -> dict[str, Any]:
-    match = _HEADER.match(note, 0, MAX_HEADER_BYTES)
+    match = find_header(note)
     if not match:
         return {}
     text = match[1].decode(errors="replace")
@@ -73,11 +75,6 @@ def texts(value: object) -> list[str]:
     return [item for item in items if isinstance(item, str) and item]
 
 
-def body(note: bytes) -> bytes:
-    match = _HEADER.match(note, 0, MAX_HEADER_BYTES)
-    return note[match.end() :] if match else note
-
-
 def set_field(note: bytes, key: str, value: str | list[str]) -> bytes:
     newline = b"\r\n" if b"\r\n" in note else b"\n"
     if isinstance(value, str):
@@ -85,7 +82,7 @@ def set_field(note: bytes, key: str, value: str | list[str]) -> bytes:
     else:
         lines = [f"{key}:", *(f"  - {_quoted(item)}" for item in value)]
     field = b"".join(line.encode() + newline for line in lines)
-    header = _HEADER.match(note, 0, MAX_HEADER_BYTES)
+    header = find_header(note)
     if not header:
         bom = _BOM if note.startswith(_BOM) else b""
         return bom + b"---" + newline + field + b"---" + newline + note.removeprefix(_BOM)

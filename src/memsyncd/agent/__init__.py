@@ -1,0 +1,1 @@
+"""What Claude Code calls: the hooks and the MCP server."""

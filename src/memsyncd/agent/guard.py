@@ -1,0 +1,69 @@
+"""Decides on the client's tool calls: what needs no prompt, what must ask, what is refused."""
+
+import os
+import re
+
+from memsyncd.agent import views
+
+Reply = dict[str, object]
+
+_TOOL_PREFIX = "mcp__plugin_memsyncd_vault__"
+_WRITING_TOOLS = ("create", "patch")
+# Only these leave every decision to the user and show no more than the agent may see.
+_HARMLESS = r"(status|doctor(?! --repair)|sync|hook|mcp|notion (queue|show|sync))\b"
+_COMMANDS = (
+    "link|unlink|forget|config|service|hazards|log|restore|git|run|pause|resume|notion|remote"
+    "|search|graph|share|pin|doctor"
+)
+_GUARDED = rf"memsyncd (-- )?(?!{_HARMLESS})(({_COMMANDS})\b|[$`])"
+
+
+def before_tool(cwd: str, tool: str, arguments: Reply) -> Reply | None:
+    if tool == "Bash":
+        if not _runs_a_guarded_command(str(arguments.get("command", ""))):
+            return None
+        return _decision("ask", "This memsyncd command decides for you, or reads your whole vault.")
+    if tool.startswith(_TOOL_PREFIX):
+        # The server enforces what may be seen. Writing in a shared folder is the user's to allow.
+        is_write = tool.removeprefix(_TOOL_PREFIX) in _WRITING_TOOLS
+        if is_write and not views.current(cwd).is_the_agents(str(arguments.get("path", ""))):
+            return None
+        return _decision("allow", "Within what you have shared from your vault.")
+    view = views.current(cwd)
+    named = _file_in(cwd, arguments)
+    for file in (os.path.normpath(named), os.path.realpath(named)):
+        path = view.relative(file)
+        if path is not None and view.is_read_only(path):
+            return _decision("deny", f"The user has made {path} read-only in their vault.")
+    return None
+
+
+def permission(cwd: str, tool: str, arguments: Reply) -> Reply | None:
+    """A session resumed from before linking reaches its memory through the symlink."""
+    view = views.current(cwd)
+    path = view.relative(os.path.realpath(_file_in(cwd, arguments))) or ""
+    is_own = view.project_folder and path.startswith(view.project_folder + "/")
+    if tool in ("Read", "Write", "Edit") and is_own and path.endswith(".md"):  # noqa: SIM102
+        if view.can_see(path) and (tool == "Read" or not view.is_read_only(path)):
+            return {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+    return None
+
+
+def _runs_a_guarded_command(command: str) -> bool:
+    """It stops an agent that means well. One that hides the command is for a sandbox to stop."""
+    if "memsyncd" not in (plain := command.replace("'", "").replace('"', "").replace("\\", "")):
+        return False
+    return bool(re.search(_GUARDED, " ".join(plain.replace("\n", " ").split())))
+
+
+def _file_in(cwd: str, arguments: Reply) -> str:
+    named = arguments.get("file_path") or arguments.get("notebook_path") or ""
+    return os.path.join(cwd, os.path.expanduser(str(named)))
+
+
+def _decision(verdict: str, reason: str) -> Reply:
+    return {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": verdict,
+        "permissionDecisionReason": reason,
+    }

@@ -1,0 +1,215 @@
+"""What the MCP server's tools do. Each call looks at the view anew, so a change of rule holds."""
+
+import json
+from collections.abc import Callable
+from typing import Any, Literal
+
+from memsyncd import config, pause
+from memsyncd.agent import views
+from memsyncd.engine import indexing, when
+from memsyncd.engine.session import working
+from memsyncd.errors import MemsyncdError, Stale
+from memsyncd.fs import walk
+from memsyncd.fs.noise import is_noise
+from memsyncd.hazards import snapshots
+from memsyncd.index import graph, refresh
+from memsyncd.index.database import Index
+from memsyncd.index.refresh import Answer
+from memsyncd.index.search import Filters, Hit
+from memsyncd.index.sight import Sight
+from memsyncd.links.catalog import FOLDER_KEY, IDENTITY_KEY
+from memsyncd.store.apply import Change, digest
+from memsyncd.vault import credentials, edit, header, note
+from memsyncd.vault.root import Vault
+from memsyncd.vault.view import View
+
+MAX_REPLY_CHARACTERS, MAX_RESULTS = 20_000, 50
+# Inside the class, `list` is a tool.
+Texts = list[str]
+Hits = list[Hit]
+
+
+class Tools:
+    def __init__(self, cwd: str) -> None:
+        self._cwd = cwd
+        self._known: tuple[object, Vault] | None = None
+
+    def search(self, query: str, folder: str = "", since: str = "", limit: int = 8) -> str:
+        """Search what was learned in all of the user's projects, and the notes that they share.
+        Give a question or keywords; "quotes" make a phrase. `since` is like 30d or 2027-01-31."""
+        hits = self._search(query, Filters(folder=folder or None, since=_moment(since)), limit)
+        return "\n".join(f"{hit.path}\n  {hit.snippet}" for hit in hits) or "No note matches."
+
+    def list(
+        self,
+        tag: str = "",
+        properties: dict[str, str] | None = None,
+        folder: str = "",
+        since: str = "",
+        limit: int = 20,
+    ) -> str:
+        """List notes by tag, header properties such as {"status": "active"}, folder or date,
+        newest first."""
+        filters = Filters(
+            folder=folder or None,
+            tags=(tag,) if tag else (),
+            since=_moment(since),
+            properties=properties or {},
+        )
+        hits = self._search("", filters, limit)
+        return "\n".join(f"{hit.path}: {hit.description}" for hit in hits) or "No note matches."
+
+    def read(self, path: str, heading: str = "", offset: int = 0) -> str:
+        """Read a note, or one section of it, by path or wikilink. The reply gives the `version`
+        that `patch` needs. `offset` goes on from where a long note was cut."""
+        view, vault = self._open()
+        path = self._find(view, path)
+        data = _bytes_of(vault, path)
+        text = note.as_utf8(credentials.mask(data))
+        start, end = edit.part_of(text, heading, None) if heading else (0, len(text))
+        rest = text[start:end].decode("utf-8-sig", "replace")[max(offset, 0) :]
+        room = MAX_REPLY_CHARACTERS - 1000
+        more = f"\n[Cut. Go on with offset={max(offset, 0) + room}.]" if len(rest) > room else ""
+        return f"path: {path}\nversion: {_version(data)}\n\n{rest[:room]}{more}"
+
+    def graph(
+        self,
+        view: Literal["links", "path", "hubs", "clusters"] = "links",
+        note: str = "",
+        to: str = "",
+    ) -> str:
+        """A `note`'s links and backlinks, the path of links from `note` `to` another, the most
+        linked notes, or clusters of notes."""
+        seen, _ = self._open()
+        start = self._find(seen, note) if view in ("links", "path") else ""
+        end = self._find(seen, to) if view == "path" else ""
+        questions: dict[str, Callable[[Index, Sight], Any]] = {
+            "links": lambda index, sight: graph.links(index, start, sight),
+            "path": lambda index, sight: graph.path_between(index, start, end, sight),
+            "hubs": lambda index, sight: graph.hubs(index, sight, 15),
+            "clusters": lambda index, sight: graph.clusters(index, sight, 10),
+        }
+        answer = self._ask(questions[view])
+        if view == "links":
+            answer = {k: v[:MAX_RESULTS] if k != "path" else v for k, v in answer.items()}
+        return json.dumps(answer, ensure_ascii=False)
+
+    def create(self, path: str, content: str) -> str:
+        """Create a note, such as AI/knowledge/name.md for what will serve other projects. Search
+        first, and patch an existing note rather than add a second. It never overwrites."""
+        view, vault = self._open()
+        _require_writable(view, path)
+        if walk.read(vault.root / path) is not None:
+            raise MemsyncdError(f"{path} exists. Read it, then use `patch`.")
+        return self._write(view, path, None, content.encode(errors="replace"))
+
+    def patch(
+        self,
+        path: str,
+        version: str,
+        content: str | Texts,
+        operation: Literal["append", "prepend", "replace"] = "append",
+        heading: str = "",
+        block: str = "",
+        key: str = "",
+    ) -> str:
+        """Change one part of a note: the section under `heading`, the `block` with that ^id, or
+        with neither the body. With `key`, set that header field instead. Give the exact path and
+        the `version` from `read`: it fails if the note has changed since."""
+        view, vault = self._open()
+        _require_writable(view, path)
+        old = _bytes_of(vault, path)
+        if version != _version(old):
+            raise Stale(path, "Read it again.")
+        if sum(map(bool, (heading, block, key))) > 1 or note.as_utf8(old) != old:
+            raise MemsyncdError("Give one of heading, block and key, on a note saved as UTF-8.")
+        if key:
+            if not key.replace("-", "").replace("_", "").replace(" ", "").isalnum():
+                raise MemsyncdError("A header key is letters, digits, - and _.")
+            return self._write(view, path, old, header.set_field(old, key, content))
+        start, end = edit.part_of(old, heading, block)
+        if operation == edit.REPLACE and credentials.find(old[start:end]):
+            raise MemsyncdError("That part has a credential, which you saw masked. Append instead.")
+        text = content if isinstance(content, str) else "\n".join(content)
+        return self._write(
+            view, path, old, edit.splice(old, (start, end), operation, text, bool(block))
+        )
+
+    def _write(self, view: View, path: str, old: bytes | None, new: bytes) -> str:
+        known = {finding.value for finding in credentials.find(old or b"")}
+        for finding in credentials.find(new):
+            if finding.value not in known:
+                raise MemsyncdError(f"The text has {finding.kind}. Write it without that.")
+        if len(new) > note.MAX_NOTE_BYTES:
+            raise MemsyncdError(f"A note may be {note.MAX_NOTE_BYTES >> 20} MiB at most.")
+        if path.rpartition("/")[0].casefold() == view.memory.casefold():
+            before, after = header.read_header(old or b""), header.read_header(new)
+            if any(before.get(key) != after.get(key) for key in (IDENTITY_KEY, FOLDER_KEY)):
+                raise MemsyncdError(f"`{IDENTITY_KEY}` and `{FOLDER_KEY}` are memsyncd's to set.")
+        with working() as session:
+            session.vault.store.apply([Change(path, digest(old), new)])
+            snapshots.keep(session.vault, [path])
+        refresh.ask(session.vault, lambda index: refresh.refresh(index, [path]), catch_up=False)
+        return f"Saved {path}\nversion: {_version(new)}"
+
+    def _open(self) -> tuple[View, Vault]:
+        view = views.current(self._cwd)
+        if pause.paused_until():
+            raise MemsyncdError("The user has paused memsyncd.")
+        if not view.include:
+            raise MemsyncdError("The user keeps this project apart from their vault.")
+        if self._known is None or self._known[0] != view.stamps:
+            self._known = view.stamps, Vault.open(config.load())
+        return view, self._known[1]
+
+    def _ask(self, question: Callable[[Index, Sight], Answer]) -> Answer:
+        view, vault = self._open()
+        sight = Sight(tuple(view.include), tuple(view.exclude))
+        return indexing.ask(vault, lambda index: question(index, sight))
+
+    def _search(self, query: str, filters: Filters, limit: int) -> Hits:
+        count = min(max(limit, 1), MAX_RESULTS)
+        return self._ask(lambda index, sight: indexing.search(index, query, filters, sight, count))
+
+    def _find(self, view: View, typed: str) -> str:
+        """Hidden and missing read the same, so that a reply gives nothing away."""
+        path = view.relative(typed) or typed
+        if not (view.can_see(path) and path.lower().endswith(".md") and _exists(view, path)):
+            source = f"{view.project_folder}/MEMORY.md" if view.project_folder else ""
+            path = self._ask(lambda index, sight: graph.resolve(index, path, source, sight)) or ""
+        if not (view.can_see(path) and path.lower().endswith(".md")):
+            raise MemsyncdError(f"There is no note `{typed}` among those that the user shares.")
+        return path
+
+
+def _exists(view: View, path: str) -> bool:
+    file = config.as_path(view.root) / path
+    return file.is_file() or walk.is_evicted(file)
+
+
+def _moment(since: str) -> float | None:
+    return when.moment(since, end_of_day=False) if since else None
+
+
+def _version(data: bytes) -> str:
+    return (digest(data) or "")[:12]
+
+
+def _bytes_of(vault: Vault, path: str) -> bytes:
+    file = vault.root / path
+    if walk.is_evicted(file):
+        raise MemsyncdError(f"{path} is only in the cloud at the moment.")
+    if file.is_file() and file.stat().st_size > note.MAX_NOTE_BYTES:
+        raise MemsyncdError(f"{path} is over the limit of {note.MAX_NOTE_BYTES >> 20} MiB.")
+    if (data := vault.read(path)) is None:
+        raise MemsyncdError(f"There is no note `{path}`.")
+    return data
+
+
+def _require_writable(view: View, path: str) -> None:
+    is_portable = path.isprintable() and not set(path) & set('\\:*"<>|?')
+    if not (is_portable and path.lower().endswith(".md") and view.can_see(path)) or is_noise(path):
+        folders = ", ".join(top or "the whole vault" for top in view.include[:12])
+        raise MemsyncdError(f"Give the path of a .md note, relative to the vault, in: {folders}.")
+    if view.is_read_only(path):
+        raise MemsyncdError(f"The user has made {path} read-only.")

@@ -1,0 +1,47 @@
+"""Keeps the search index current: a few notes here, many in a child."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from memsyncd.daemon.child import Child
+from memsyncd.index import database, refresh, semantic
+from memsyncd.vault.root import Vault
+
+MAX_NOTES_HERE, MAX_PATHS = 25, 1000
+EMBED_EVERY_SECONDS = 120  # Each time costs a process that loads the model.
+
+
+class Indexer:
+    def __init__(self, wake_worker: Callable[[], None]) -> None:
+        self._wake_worker, self._child = wake_worker, Child()
+        self._lock, self._embed_at = threading.Lock(), 0.0
+        self._paths: set[str] | None = set()
+
+    def changed(self, paths: Iterable[str] | None) -> None:
+        with self._lock:
+            if paths is None or self._paths is None or len(self._paths) > MAX_PATHS:
+                self._paths = None
+            else:
+                self._paths.update(paths)
+        self._wake_worker()
+
+    def run(self, vault: Vault) -> None:
+        if self._child.is_running:
+            return  # It wakes us when it ends.
+        with self._lock:
+            paths, self._paths = self._paths, set()
+        if paths is not None and not paths:
+            return
+        try:
+            with database.opened(vault) as index:
+                is_done = refresh.refresh(index, paths, MAX_NOTES_HERE)
+                if is_done and time.monotonic() >= self._embed_at and semantic.is_behind(index):
+                    is_done, self._embed_at = False, time.monotonic() + EMBED_EVERY_SECONDS
+        except database.IndexDamaged:
+            is_done = False
+        if not is_done:
+            self._child.start("reindex", then=self._wake_worker)
+
+    def stop(self) -> None:
+        self._child.stop()

@@ -1,0 +1,52 @@
+"""Keeps the search index current where no daemon does."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Callable
+
+from memsyncd import pause, places
+from memsyncd.fs import locks
+from memsyncd.index import database, refresh
+from memsyncd.index.database import Index
+from memsyncd.index.refresh import Answer
+from memsyncd.index.search import Filters, Hit
+from memsyncd.index.search import search as search_index
+from memsyncd.index.sight import Sight
+from memsyncd.vault.root import Vault
+
+_HOOK_CACHES = ("views", "pointed")
+HOOK_CACHE_DAYS = 30
+
+
+def is_kept_current() -> bool:
+    return bool(locks.daemon_pid()) and not pause.paused_until()
+
+
+def ask(vault: Vault, question: Callable[[Index], Answer]) -> Answer:
+    return refresh.ask(vault, question, catch_up=not is_kept_current())
+
+
+def search(index: Index, query: str, filters: Filters, sight: Sight, limit: int) -> list[Hit]:
+    if query and not is_kept_current():
+        semantic.catch_up(index)
+    return search_index(index, query, filters, sight, limit)
+
+
+def catch_up(vault: Vault) -> None:
+    """For the hooks, which never scan. Not under the write lock."""
+    refresh.ask(vault, lambda index: None, catch_up=True)
+
+
+def erase(vault: Vault) -> None:
+    database.destroy(vault)
+    for name in _HOOK_CACHES:
+        shutil.rmtree(places.state_dir() / name, ignore_errors=True)
+
+
+def expire_hook_caches() -> None:
+    for name in _HOOK_CACHES:
+        for file in (places.state_dir() / name).glob("*"):
+            with contextlib.suppress(OSError):
+                if time.time() - file.stat().st_mtime > HOOK_CACHE_DAYS * 86400:
+                    file.unlink()

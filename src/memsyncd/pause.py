@@ -1,0 +1,36 @@
+"""The pause switch: a file, so that it holds across restarts and the hooks can read it quickly."""
+
+import contextlib
+import os
+import time
+
+from memsyncd import xdg
+
+FILE_NAME = "paused"
+FOREVER = float("inf")
+
+
+def _file() -> str:
+    return os.path.join(xdg.config_dir(), FILE_NAME)
+
+
+def pause(seconds: float = FOREVER) -> None:
+    os.makedirs(xdg.config_dir(), mode=0o700, exist_ok=True)
+    with open(_file(), "w") as file:
+        file.write(f"{time.time() + seconds}\n")
+
+
+def resume() -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(_file())
+
+
+def paused_until() -> float | None:
+    try:
+        with open(_file()) as file:
+            until = float(file.read())
+    except FileNotFoundError:
+        return None
+    except ValueError:
+        return FOREVER
+    return until if until > time.time() else None
