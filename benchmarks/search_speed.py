@@ -98,7 +98,8 @@ def mcp_search(label, qmd, rounds):
 def hooks(home, vault, rounds):
     """Each of the plugin's hook commands, beside a bare Python that runs one FTS5 query."""
     query = "SELECT rowid FROM texts WHERE texts MATCH 'kanban' ORDER BY rank LIMIT 3"
-    code = f"import sqlite3; sqlite3.connect({str(database.file_of(vault))!r}).execute({query!r}).fetchall()"
+    file = str(database.file_of(vault))
+    code = f"import sqlite3; sqlite3.connect({file!r}).execute({query!r}).fetchall()"
     bare = shlex.join([sys.executable, "-c", code])
     plugin = json.loads((home / ".claude/skills/memsyncd/hooks/hooks.json").read_text())
     print(f"{'':34}{'hook ms':>12}{'bare ms':>10}{'ratio':>8}")

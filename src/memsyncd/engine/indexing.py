@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from memsyncd import pause, places
 from memsyncd.fs import locks
-from memsyncd.index import database, refresh
+from memsyncd.index import database, refresh, semantic
 from memsyncd.index.database import Index
 from memsyncd.index.refresh import Answer
 from memsyncd.index.search import Filters, Hit
