@@ -103,7 +103,8 @@ def test_a_large_workspace_gives_the_best_few_dozen_and_no_refill(machine, notio
     write(machine.vault / f"{datetime.now():%Y-%m-%d}.md", "Read up on kubernetes. #发票\n")
     for title in ("Shop roadmap", "Kubernetes upgrade", "电子发票流程"):
         notion.add_page(title, TEXT, edited=LONG_AGO - timedelta(days=99))
-    for number in range(400):
+    lunch = notion.add_page("Lunch menu", TEXT, edited=LONG_AGO - timedelta(days=99))
+    for number in range(399):
         notion.add_page(f"Minutes {number}", TEXT, edited=LONG_AGO)
 
     first = machine.json("notion", "sync")
@@ -117,11 +118,11 @@ def test_a_large_workspace_gives_the_best_few_dozen_and_no_refill(machine, notio
     notion.requests.clear()
     assert scan(machine) == []
     assert len(notion.requests) <= 2
-    for title in ("Lunch menu", "Shop launch"):
-        notion.add_page(title, TEXT)
-    assert titles(scan(machine)) == ["Shop launch"]
+    notion.add_page("Brand new", TEXT)
+    notion.edit(lunch, markdown="Still nothing to do with work.")
+    assert titles(scan(machine)) == ["Brand new"]
     assert "Lunch menu" in titles(scan(machine, "lunch"))
-    assert len(scan(machine, "--all")) == 375
+    assert len(scan(machine, "--all")) == 374
 
 
 def test_only_pages_under_the_roots_are_offered(machine, notion):
@@ -307,6 +308,52 @@ def test_a_scan_that_is_killed_holds_up_nothing_and_the_next_carries_on(machine,
     scanner.kill()
     scanner.wait()
     assert len(scan(machine)) == 10
+
+
+def test_a_yes_covers_what_was_seen_and_no_more(machine, notion):
+    pages = [notion.add_page(title, TEXT, edited=LONG_AGO) for title in "AB"]
+    a, b = scan(machine)
+    machine.run("notion", "show", b["id"])
+    notion.edit(pages[1], markdown=f"{TEXT}\n\n{'word ' * 50}\n\nUnseen.")
+    notion.add_page("Later", TEXT)
+    machine.run("notion", "sync", "--scheduled")
+
+    assert "“B” is new or has changed" in machine.run(
+        "notion", "confirm", a["id"], b["id"], status=1
+    )
+    assert "“Later”" in machine.run("notion", "confirm", "--all", status=1)
+    machine.run("notion", "queue")
+    assert "“B”" in machine.run("notion", "confirm", "--all", status=1)
+
+    assert sorted(os.listdir(machine.vault / "Notion")) == ["A.md", "Later.md"]
+
+
+def test_a_link_to_a_page_that_is_then_rejected_gets_its_url_back(machine, notion):
+    child = notion.add_page("Child", TEXT, edited=LONG_AGO)
+    parent = notion.add_page("Parent", f"[it](https://www.notion.so/{child})", edited=LONG_AGO)
+    scan(machine)
+    machine.run("notion", "confirm", parent)
+    assert titles(scan(machine)) == ["Child"]
+    machine.run("notion", "reject", child)
+    (update,) = scan(machine)
+    assert child in machine.run("notion", "show", update["id"], "--raw")
+
+
+def test_an_attachment_that_failed_is_fetched_by_the_next_scan(machine, notion):
+    notion.add_page("Plan", f"![]({notion.add_file('flow.png', b'png')})", edited=LONG_AGO)
+    notion.fail(503, times=5, path_contains="flow.png")
+    assert scan(machine)[0]["attachments"] == []
+    assert len(scan(machine)[0]["attachments"]) == 1
+
+
+def test_no_page_becomes_instructions_or_keeps_a_signature(machine, notion):
+    table = "<table>\n<tr>\n<td>\n- [x] done\n- [ ] open\n</td>\n</tr>\n</table>"
+    notion.add_page("CLAUDE", f"https://files.example/My (1).pdf?X-Amz-Signature=SECRET\n\n{table}")
+    (item,) = scan(machine)
+    note = machine.run("notion", "show", item["id"], "--raw")
+    assert item["path"] == "Notion/CLAUDE (Notion).md"
+    assert "SECRET" not in note
+    assert note.index("☑") < note.rindex("done") < note.rindex("☐")
 
 
 def test_review_walks_the_queue_in_a_terminal(machine, notion):

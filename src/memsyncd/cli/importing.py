@@ -91,7 +91,7 @@ def _scan(vault: Vault, query: str, everything: bool, scheduled: bool, as_json: 
         if outcome.was_partial:
             say("Notion listed only part of the workspace. The next scan lists it again.")
         output.print_some(failures, "")
-    notion_queue.mark_shown(Ledger(vault), previews)
+    notion_queue.mark_shown(Ledger(vault), previews, in_full=False)
 
 
 def _print_preview(preview: Preview) -> None:
@@ -120,7 +120,7 @@ def queue(rejected: bool, as_json: bool) -> None:
         lines = [f"{row['id']}  {row['how']:8} {row['title']}" for row in rows]
         return output.print_json(rows) if as_json else say("\n".join(lines) or "None is rejected.")
     previews = Ledger(vault).previews()
-    notion_queue.mark_shown(Ledger(vault), previews)
+    notion_queue.mark_shown(Ledger(vault), previews, in_full=False)
     return output.print_json([p.as_json() for p in previews]) if as_json else _print_queue(previews)
 
 
@@ -131,7 +131,7 @@ def queue(rejected: bool, as_json: bool) -> None:
 def show(preview_id: str, raw: bool, as_json: bool) -> None:
     """Show the note that a page would become, or for an update its diff."""
     vault = _vault()
-    (preview,) = notion_queue.find(Ledger(vault), [preview_id])
+    (preview,) = notion_queue.find_all(Ledger(vault), [preview_id])
     if raw:
         click.echo(Ledger(vault).blob(preview.note), nl=False)
     elif as_json:
@@ -139,7 +139,7 @@ def show(preview_id: str, raw: bool, as_json: bool) -> None:
         output.print_json(preview.as_json() | {"note": note.decode(errors="replace"), "diff": diff})
     else:
         _print_in_full(vault, preview)
-    notion_queue.mark_shown(Ledger(vault), [preview])
+    notion_queue.mark_shown(Ledger(vault), [preview], in_full=True)
 
 
 def _print_in_full(vault: Vault, preview: Preview) -> None:
@@ -165,6 +165,7 @@ def review(in_browser: bool) -> None:
     chosen = []
     for number, preview in enumerate(previews, 1):
         _print_in_full(vault, preview)
+        notion_queue.mark_shown(Ledger(vault), [preview], in_full=True)
         verb = "Replace your note" if preview.action == CONFLICT else "Import"
         question = f"[{number}/{len(previews)}] {verb}? (y)es, (r)eject for good, (s)kip, (q)uit"
         choices = click.Choice(["y", "r", "s", "q"], case_sensitive=False)
@@ -174,7 +175,7 @@ def review(in_browser: bool) -> None:
         if answer == "y":
             chosen.append(preview.id)
         elif answer == "r":
-            notion_queue.reject(vault, [preview.id])
+            notion_queue.reject(vault, [preview.page_id])
     return _confirm(chosen, True, False) if chosen else say("Nothing was imported.")
 
 
@@ -189,7 +190,7 @@ def _open_in_browser(vault: Vault, previews: list[Preview]) -> None:
     page = review_page.render((each, *notion_queue.texts(vault, each)) for each in previews)
     atomic.replace(ledger.review_page, page.encode(errors="replace"))
     open_file(ledger.review_page)
-    notion_queue.mark_shown(ledger, previews)
+    notion_queue.mark_shown(ledger, previews, in_full=True)
     click.echo("\n".join(preview.id for preview in previews))
 
 

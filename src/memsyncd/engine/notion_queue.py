@@ -6,6 +6,7 @@ from memsyncd.engine import sync
 from memsyncd.engine.session import working
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import locks
+from memsyncd.notion import holdings
 from memsyncd.notion.ids import page_id_in
 from memsyncd.notion.ledger import CONFLICT, NEW, Imported, Ledger, Preview, Rejected
 from memsyncd.store.apply import Change, digest
@@ -14,29 +15,46 @@ from memsyncd.vault.compare import diff
 from memsyncd.vault.root import Vault
 
 
-def find(ledger: Ledger, ids: Sequence[str]) -> list[Preview]:
-    """By a preview's id, or by its page's id or URL."""
+def find(ledger: Ledger, ids: Sequence[str]) -> tuple[list[Preview], list[str]]:
+    """By a preview's id, or by its page's id or URL. Also says why any is not found."""
     queue = ledger.queue.all()
     by_id = {preview.id: preview for preview in queue.values()}
-    found = {}
+    superseded = {preview.last_shown: preview for preview in queue.values()}
+    found, misses = {}, []
     for typed in ids:
-        preview = by_id.get(typed) or queue.get(page_id_in(typed) or "")
-        if preview is None:
-            raise MemsyncdError(
+        if preview := by_id.get(typed) or queue.get(page_id_in(typed) or ""):
+            found[preview.page_id] = preview
+        elif typed in superseded:
+            misses.append(_changed(superseded[typed]))
+        else:
+            misses.append(
                 f"{typed} is not in the queue: it was answered, or it has changed since you saw "
-                "it. Nothing was written. `memsyncd notion queue` shows what waits now."
+                "it. `memsyncd notion queue` shows what waits now."
             )
-        found[preview.page_id] = preview
-    return list(found.values())
+    return list(found.values()), misses
 
 
-def mark_shown(ledger: Ledger, previews: Sequence[Preview]) -> None:
-    unmarked = [preview for preview in previews if preview.last_shown != preview.id]
-    for preview in unmarked:
-        with locks.writing():
-            if now := ledger.queue.get(preview.page_id):
-                now.last_shown = preview.id
-                ledger.queue.put(now.page_id, now)
+def find_all(ledger: Ledger, ids: Sequence[str]) -> list[Preview]:
+    found, misses = find(ledger, ids)
+    if misses:
+        raise MemsyncdError("\n".join(misses))
+    return found
+
+
+def _changed(preview: Preview) -> str:
+    return (
+        f"“{preview.title}” is new or has changed since you looked. "
+        f"See `memsyncd notion show {preview.page_id}`."
+    )
+
+
+def mark_shown(ledger: Ledger, previews: Sequence[Preview], *, in_full: bool) -> None:
+    for preview in previews:
+        if in_full or (preview.last_shown != preview.id and not preview.was_read):
+            with locks.writing():
+                if now := ledger.queue.get(preview.page_id):
+                    now.last_shown, now.was_read = preview.id, in_full
+                    ledger.queue.put(now.page_id, now)
 
 
 def texts(vault: Vault, preview: Preview) -> tuple[bytes, str]:
@@ -50,18 +68,25 @@ def confirm(ids: Sequence[str] | None, take: bool) -> tuple[list[Preview], list[
     """Import these previews, or with None all, as one commit. Also returns why any was not."""
     with working() as session:
         vault, ledger = session.vault, Ledger(session.vault)
-        ready, refusals, outdated = [], [], []
-        for preview in ledger.previews() if ids is None else find(ledger, ids):
-            again = f"See `memsyncd notion show {preview.page_id}`."
-            if digest(vault.read(preview.path)) not in (preview.expect, preview.note):
+        chosen, refusals = (ledger.previews(), []) if ids is None else find(ledger, ids)
+        ready, outdated, in_vault = [], [], holdings.survey(vault).paths_by_page
+        # `--all` with nothing ever listed is a blind yes, and meant as one.
+        has_looked = any(preview.last_shown for preview in chosen)
+        for preview in chosen:
+            is_seen = preview.id in (preview.last_shown, *(ids or ()))
+            is_blind_yes = not (preview.last_shown or (has_looked and ids is None))
+            local = digest(vault.read(preview.path))
+            has_turned_up = local is None and preview.page_id in in_vault
+            if has_turned_up or local not in (preview.expect, preview.note):
                 outdated.append(preview.page_id)
-                refusals.append(f"{preview.path} changed after the preview was made. {again}")
-            elif preview.id not in (ids or ()) and preview.last_shown not in (None, preview.id):
-                refusals.append(f"“{preview.title}” changed after you last saw it. {again}")
-            elif preview.action == CONFLICT and not take:
                 refusals.append(
-                    f"“{preview.title}” clashes with your note, so it needs --take. {again}"
+                    f"The note for “{preview.title}” changed after the preview was made. "
+                    "See `memsyncd notion queue`."
                 )
+            elif not is_seen and (preview.action == CONFLICT or not is_blind_yes):
+                refusals.append(_changed(preview))
+            elif preview.action == CONFLICT and not take:
+                refusals.append(f"“{preview.title}” would replace your note, so it needs --take.")
             else:
                 ready.append(preview)
         changes = {
@@ -95,14 +120,14 @@ def _record_import(ledger: Ledger, preview: Preview) -> None:
     record = Imported(preview.title, preview.path, preview.base, files, related)
     ledger.imported.put(preview.page_id, record)
     ledger.queue.drop(preview.page_id)
-    if source and source.digest == preview.source:
+    if source and source.digest == preview.source and not preview.links_to_waiting:
         ledger.sources.drop(preview.page_id)
 
 
 def reject(vault: Vault, ids: Sequence[str] | None) -> list[Preview]:
     ledger = Ledger(vault)
     with locks.writing():
-        previews = ledger.previews() if ids is None else find(ledger, ids)
+        previews = ledger.previews() if ids is None else find_all(ledger, ids)
         for preview in previews:
             ledger.rejected.put(preview.page_id, Rejected(preview.title, preview.id))
             ledger.dequeue(preview.page_id)
@@ -110,7 +135,6 @@ def reject(vault: Vault, ids: Sequence[str] | None) -> list[Preview]:
 
 
 def rejections(vault: Vault) -> list[dict[str, str]]:
-    from memsyncd.notion import holdings
     from memsyncd.notion.scan import was_deleted
 
     ledger, found = Ledger(vault), holdings.survey(vault)

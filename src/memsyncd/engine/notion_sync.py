@@ -68,6 +68,8 @@ def log_out() -> None:
 
 def sync(vault: Vault, query: str | None, everything: bool, progress: Progress | None) -> Outcome:
     ledger = Ledger(vault)
+    if not vault.config.notion.enabled:
+        token.load()  # Never having logged in is an error to print, not a hazard to keep.
     with locks.one_at_a_time("notion"), _failures_recorded() as hazards:
         with Notion(token.load()) as notion:
             scan = Scan(notion, vault, ledger, holdings.survey(vault))

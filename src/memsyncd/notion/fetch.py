@@ -7,6 +7,7 @@ from typing import Any
 
 from memsyncd.notion.api import Notion, PageError
 from memsyncd.notion.convert import convert, file_stem, render_note, without_signatures
+from memsyncd.notion.failures import Faulty
 from memsyncd.notion.ledger import Ledger, Source
 from memsyncd.notion.signed import file_name_in
 from memsyncd.vault.root import Vault
@@ -43,6 +44,7 @@ class _Downloader:
             data = self._notion.download(url, settings.notion.max_attachment_mb * MEGABYTE)
         except PageError as error:
             self._failed.add(key)
+            self._source.is_whole &= not isinstance(error, Faulty)
             self._source.warnings.append(f"{stem}{extension} is not stored: {error}")
             return
         extension = extension.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,10}", extension) else ".bin"

@@ -31,7 +31,7 @@ class Focus:
         self._areas: dict[str, tuple[float, str]] = {}  # A word, to its weight and its origin.
         files, memory = holdings.listing.files, vault.config.folders.memory
         # Imported notes would otherwise vote for more of their own kind.
-        own = files.keys() - holdings.path_by_page.values()
+        own = files.keys() - holdings.from_notion
         notes = sorted(
             (p for p in own if p.lower().endswith(".md")), key=lambda p: -files[p].mtime_ns
         )
@@ -48,7 +48,7 @@ class Focus:
             path.removeprefix(memory + "/") for path in notes if walk.within(path, (memory,))
         )
         projects = {path.partition("/")[0] for path in in_memory if "/" in path} - {"global"}
-        for name in sorted(projects | set(map(_project_name, holdings.active))):
+        for name in sorted(projects | set(map(_project_name, own.intersection(holdings.active)))):
             self._add(name, PROJECT, f"project {name}")
 
     def rank(self, pages: Mapping[str, dict[str, Any]]) -> dict[str, Pick]:

@@ -24,23 +24,25 @@ _MAY_BE_ACTIVE = re.compile(rb"^status:\W*active", re.I | re.M)
 @dataclass(slots=True)
 class Holdings:
     listing: walk.Listing
-    path_by_page: dict[str, str] = field(default_factory=dict)
+    paths_by_page: dict[str, list[str]] = field(default_factory=dict)  # Copies share an id.
+    from_notion: set[str] = field(default_factory=set)
     path_by_title: dict[str, str] = field(default_factory=dict)  # By folded name.
     taken: set[str] = field(default_factory=set)  # Folded paths.
     active: list[str] = field(default_factory=list)
 
     def note_of(self, page_id: str, vault: Vault, ledger: Ledger) -> str | None:
         """Where a page's note is now, even if the user moved it or removed its header."""
-        imported, found = ledger.imported.get(page_id), self.path_by_page.get(page_id)
-        if imported and found != imported.path:
-            is_anothers = any(
-                path == imported.path and page != page_id
-                for page, path in self.path_by_page.items()
-            )
-            file = vault.root / imported.path
-            if not is_anothers and (file.is_file() or walk.within(imported.path, self.unknown)):
-                return imported.path
-        return found
+        imported, found = ledger.imported.get(page_id), self.paths_by_page.get(page_id, [])
+        if imported is None:
+            return next(iter(found), None)
+        is_anothers = imported.path not in found and imported.path in self.from_notion
+        is_there = (vault.root / imported.path).is_file() or walk.within(
+            imported.path, self.unknown
+        )
+        if is_there and not is_anothers:
+            return imported.path
+        name = posixpath.basename(imported.path)
+        return min(found, key=lambda path: posixpath.basename(path) != name, default=None)
 
     @property
     def unknown(self) -> set[str]:
@@ -62,7 +64,8 @@ def survey(vault: Vault) -> Holdings:
             if _MAY_BE_ACTIVE.search(head):
                 holdings.active.append(path)
             if _MAY_HAVE_ID.search(head) and (page_id := _source_page(head)):
-                holdings.path_by_page.setdefault(page_id, path)
+                holdings.paths_by_page.setdefault(page_id, []).append(path)
+                holdings.from_notion.add(path)
     return holdings
 
 

@@ -27,6 +27,7 @@ class Source:
     blobs: dict[str, str]  # The paths that are yet to be written, to their bytes' digest.
     warnings: list[str]
     related: list[str] | None = None
+    is_whole: bool = True  # False if an attachment may yet be had.
 
     @property
     def digest(self) -> str:
@@ -48,7 +49,9 @@ class Preview:
     base: str  # and of Notion's side alone, which the next merge starts from.
     blobs: dict[str, str]
     source: str  # The digest of the fetch that it was made from.
+    links_to_waiting: bool  # Then its source is kept, in case one of those pages is rejected.
     last_shown: str | None = None  # The id that it had when the user last looked.
+    was_read: bool = False  # In full, which a mere listing of a later version does not replace.
 
     @property
     def id(self) -> str:
@@ -86,7 +89,7 @@ class ScanState:
     edited: dict[str, str] = field(default_factory=dict)  # Each page's time when last considered.
     too_fresh: list[str] = field(default_factory=list)  # Read within minutes of that time.
     left: list[str] = field(default_factory=list)
-    floor: float | None = None  # The weakest score that was queued when some had to be left.
+    floor: float = 0.0  # The weakest score that was queued when some had to be left.
     todo: dict[str, tuple[dict[str, Any], str]] = field(default_factory=dict)  # Page and reason.
     tries: dict[str, int] = field(default_factory=dict)
     parents: dict[str, tuple[str, str] | None] = field(default_factory=dict)

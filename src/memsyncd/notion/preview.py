@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memsyncd.fs import locks, walk
 from memsyncd.notion.convert import (
@@ -29,9 +29,11 @@ ClosestNotes = Callable[[str], list[str]]
 class _References:
     paths: dict[str, str]
     source: Source
+    linked: set[str] = field(default_factory=set)
 
     def note_for(self, page_id: str) -> str | None:
-        path = self.paths.get(page_id)
+        if path := self.paths.get(page_id):
+            self.linked.add(page_id)
         return path and path[:-3]
 
     def attachment(self, url: str) -> str | None:
@@ -41,7 +43,7 @@ class _References:
 class Previewer:
     def __init__(self, vault: Vault, ledger: Ledger, holdings: Holdings, closest: ClosestNotes):
         self._vault, self._ledger, self._holdings, self._closest = vault, ledger, holdings, closest
-        known = {*holdings.path_by_page, *ledger.imported.keys()}
+        known = {*holdings.paths_by_page, *ledger.imported.keys()}
         in_vault = {page: holdings.note_of(page, vault, ledger) for page in known}
         self._in_vault = {page: path for page, path in in_vault.items() if path}
         # Pages that wait together link to each other, since most are confirmed together.
@@ -104,10 +106,13 @@ class Previewer:
             merged = merge(path, ledger.blob(imported.base), local, fresh) if imported else None
             action, new = (CONFLICT, fresh) if merged is None else (UPDATE, merged)
         base = ledger.put_blob(fresh)
+        links_to_waiting = bool(references.linked - self._in_vault.keys() - {page_id})
         if new == local:
             record = Imported(title, path, base, source.files, source.related or [])
             ledger.imported.put(page_id, record)
-            ledger.dequeue(page_id)
+            ledger.queue.drop(page_id)
+            if not links_to_waiting:
+                ledger.sources.drop(page_id)
             return
         old = ledger.queue.get(page_id)
         preview = Preview(
@@ -118,22 +123,31 @@ class Previewer:
             credentials.mask_text(tldr(credentials.mask_text(converted.text))),
             url_of(page_id),
             source.reason,
-            [*source.warnings, *converted.warnings, *self._remarks(action, title, fresh)],
+            [*source.warnings, *converted.warnings, *self._remarks(page_id, action, title, fresh)],
             digest(local),
             ledger.put_blob(new),
             base,
             source.blobs,
             source.digest,
+            links_to_waiting,
             old.last_shown if old else None,
+            bool(old and old.was_read),
         )
         if preview != old:
             ledger.queue.put(page_id, preview)
 
-    def _remarks(self, action: str, title: str, note: bytes) -> Iterable[str]:
+    def _remarks(self, page_id: str, action: str, title: str, note: bytes) -> Iterable[str]:
         namesake = self._holdings.path_by_title.get(fold(file_stem(title)))
         if action == NEW and namesake:
             yield f"{namesake} has the same title. It is left as it is."
-        if action == CONFLICT:
+        if len(copies := self._holdings.paths_by_page.get(page_id, [])) > 1:
+            yield f"Several notes name this page as their source: {', '.join(copies)}."
+        if action == CONFLICT and not self._ledger.imported.get(page_id):
+            yield (
+                "A note of yours names this page as its source. `confirm --take` replaces it. To "
+                "have both, move the link out of your note's header and run `notion sync`."
+            )
+        elif action == CONFLICT:
             yield "Your note and the page do not merge. `confirm --take` replaces your note."
         for finding in credentials.find(note)[:1]:
             yield f"Line {finding.line} has {finding.kind}, so the note would be held from history."

@@ -112,24 +112,27 @@ class Scan:
                 page = self._notion.page(id)  # The listing's links may have expired by now.
             source = fetch(self._notion, self._vault, self._ledger, page, reason)
         except PageError as error:
-            self.outcome.failures[id] = f"“{title_of(page)}” could not be read: {error}"
-            state.tries[id] = state.tries.get(id, 0) + 1
-            if (
-                state.tries[id] >= MAX_TRIES
-            ):  # Unshared, as a rule. Listed again, it is tried again.
-                del state.todo[id], state.tries[id]
-                state.edited.pop(id, None)
-            return
+            return self._failed(id, f"“{title_of(page)}” could not be read: {error}")
         with locks.writing():
             if not self._ledger.rejected.get(id):
                 earlier = self._ledger.sources.get(id)
                 source.related = earlier.related if earlier else None
                 self._ledger.sources.put(id, source)
+        if not source.is_whole:
+            return self._failed(id, f"“{title_of(page)}” lacks an attachment for now.")
         del state.todo[id]
         state.tries.pop(id, None)
         state.edited[id] = page["last_edited_time"]
         if started - _edited_at(page) < FRESH_SECONDS:
             state.too_fresh.append(id)
+        return None
+
+    def _failed(self, id: str, message: str) -> None:
+        state = self._state
+        self.outcome.failures[id], state.tries[id] = message, state.tries.get(id, 0) + 1
+        if state.tries[id] >= MAX_TRIES:  # Unshared, as a rule. Listed again, it is tried again.
+            del state.todo[id], state.tries[id]
+            state.edited.pop(id, None)
 
     def _listing(self, is_whole: bool) -> Iterator[Page]:
         known_until = self._state.listed_at - SEARCH_LAG_SECONDS
@@ -144,14 +147,15 @@ class Scan:
         picks = Focus(self._vault, self._holdings).rank(offered) if offered else {}
         best = sorted(offered, key=lambda id: -picks[id].score)  # Stable: newest first on a tie.
         if not everything:
-            if state.floor is not None:
-                best = [id for id in best if picks[id].score >= state.floor and picks[id].score]
+            passed_over = set(state.left)
+            best = [id for id in best if picks[id].score >= state.floor]
+            best = [id for id in best if picks[id].score or id not in passed_over]
             waiting = len({*self._ledger.sources.keys(), *state.todo})
             # A full queue still takes a page that bears on the work, up to twice its size.
             relevant = sum(picks[id].score > 0 for id in best)
             room = max(size - waiting, min(relevant, 2 * size - waiting, size), 0)
             if len(best) > room > 0:
-                state.floor = max(state.floor or 0.0, picks[best[room - 1]].score)
+                state.floor = max(state.floor, picks[best[room - 1]].score)
             best = best[:room]
         state.todo |= {id: (offered[id], picks[id].reason) for id in best}
         return offered.keys() - set(best)

@@ -11,6 +11,7 @@ _FILE_HOST = re.compile(
     r"|file\.notion\.(?:so|com)|[a-z0-9-]+\.notionusercontent\.com)/"
 )
 _SIGNATURE = re.compile(r"[?&;](x-amz-signature|signature|sig)=", re.I)
+_STRAY_SECRET = re.compile(r"(?i)(x-amz-(?:signature|credential|security-token)=)[\w%/+=.-]+")
 _URL = re.compile(r"""https?://(?:[^\s"<>()?]|\([^\s"<>()?]*\)|\()*+(\?[^\s"'<>()\]`]*)?""")
 
 
@@ -32,7 +33,8 @@ def is_signed(url: str) -> bool:
 
 def without_signatures(text: str) -> str:
     """The text as it stays from one reply to the next."""
-    return _URL.sub(lambda url: url[0].partition("?")[0] if is_signed(url[0]) else url[0], text)
+    text = _URL.sub(lambda url: url[0].partition("?")[0] if is_signed(url[0]) else url[0], text)
+    return _STRAY_SECRET.sub(r"\1", text)  # In a URL with spaces or quotes, whose end is unclear.
 
 
 def file_name_in(url: str) -> str:

@@ -9,7 +9,7 @@ INDEX_NAME = "MEMORY.md"
 MAX_LINES = 20_000  # Comparing lines is quadratic at worst.
 _BOM = b"\xef\xbb\xbf"
 _ENTRY = re.compile(rb"\s*[-*+] .*?\]\(<?(?:\./)?(.+?\.md)>?\)", re.I)
-_STAMP = re.compile(rb"\s*(modified|updated|originSessionId): ")
+_STAMP = re.compile(rb"\s+(modified|originSessionId): ")
 _FIELD = re.compile(rb"\s*[\w-]+:")
 
 Lines = Sequence[bytes]

@@ -14,6 +14,7 @@ _SPECIAL = re.compile(r'[\\/:*"<>|?#^\[\]`]|%(?=%)')
 _DEVICE = re.compile(r"\A(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³])(?= *(?:\.|\Z))", re.I)
 # Plugins take `name.excalidraw.md` for a drawing, which can hold a script.
 _MEANINGFUL_ENDING = re.compile(r"\.(?=(?:md|excalidraw)\Z)", re.I)
+_SPECIAL_TO_AGENTS = ("claude", "claude.local", "agents", "memory")
 _JOINERS = "\u200c\u200d"  # Unprintable, but part of Persian words and of emoji.
 
 
@@ -37,6 +38,8 @@ def file_stem(title: str) -> str:
     stem = _MEANINGFUL_ENDING.sub("-", stem)
     if is_noise(stem):  # As a folder or an attachment it would be left out of the history.
         stem = re.sub("[._~]", "-", stem)
+    if stem.lower() in _SPECIAL_TO_AGENTS:
+        stem += " (Notion)"
     return stem or UNTITLED
 
 

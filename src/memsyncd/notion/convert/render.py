@@ -8,6 +8,7 @@ from memsyncd.notion.convert import inert
 from memsyncd.notion.convert.blocks import HEADINGS, LINKS, MEDIA, SECTIONS, Block, parse
 from memsyncd.notion.convert.inline import CODE_CHANGED, inline
 from memsyncd.notion.convert.targets import Label, References, Targets, clean_url
+from memsyncd.notion.signed import without_signatures
 
 _MAIL_HEADERS = ("from", "to", "cc", "bcc", "attachments")
 _NAVIGATION = ("breadcrumb", "table_of_contents")
@@ -160,7 +161,9 @@ class _Writer:
             self._targets.warn(
                 f"A {info[:40]!r} block was made plain text, so that nothing runs it."
             )
-        if inert.inert_code(code) != code:
+        if without_signatures(code) != code:
+            self._targets.warn("A signed link in a code block lost its signature.")
+        elif inert.inert_code(code) != code:
             self._targets.warn(CODE_CHANGED)
         return [_Chunk(inert.fenced(info, code))]
 
@@ -241,6 +244,8 @@ class _Writer:
             return inert.code_span(code) if code else ""
         if block.name == "text":
             return inline(block.tokens, self._targets).markdown
+        if block.name == "todo":
+            return "☑" if block.attributes.get("checked") == "true" else "☐"
         if block.name in MEDIA | LINKS | {"unknown"}:
             return _joined(self._block(replace(block, children=[])))
         return ""
