@@ -225,3 +225,68 @@ def test_an_outdated_plugin_is_refreshed_and_the_users_own_is_left_alone(machine
     skill = write(manifest.parent.parent / "SKILL.md", "mine")
     assert [hazard["kind"] for hazard in machine.sync()["hazards"]] == ["plugin"]
     assert os.listdir(skill.parent) == ["SKILL.md"]
+
+
+@pytest.mark.parametrize("change", ["credential", "import", "private", "moved"])
+def test_a_pin_is_switched_off_when_its_note_no_longer_qualifies(machine, billing, change):
+    machine.run("pin", "webhooks")
+    note = billing.target / "webhooks.md"
+    if change == "private":
+        machine.link("--project", billing.root, "--private")
+    elif change == "moved":
+        note.rename(note.with_name("hooks.md"))
+    else:
+        note.write_text(TOKEN if change == "credential" else "See @../../../Diary/today.md")
+    assert "plugin" in [hazard["kind"] for hazard in machine.sync()["hazards"]]
+    assert not (machine.claude / "CLAUDE.md").exists()
+
+
+def test_text_typed_among_the_pins_stays(machine, shop):
+    machine.run("pin", "shop/retry.md")
+    file = machine.claude / "CLAUDE.md"
+    file.write_text(file.read_text() + "MY OWN RULES\n")
+    machine.run("pin", "shop/MEMORY.md")
+    machine.run("unlink", "--all", "--yes")
+    assert file.read_text() == "MY OWN RULES\n"
+
+
+@pytest.mark.parametrize("trouble", ["records lost", "another machine", "copied", "excluded"])
+def test_what_is_hidden_stays_hidden(machine, shop, billing, trouble):
+    if trouble == "excluded":
+        machine.run("config", "set", "links.exclude", "billing")
+    else:
+        machine.link("--project", billing.root, "--private")
+    if trouble in ("records lost", "another machine"):
+        (machine.data / "links.json").unlink()
+    if trouble == "another machine":
+        machine.run("config", "set", "links.private", "[]")
+    if trouble == "copied":
+        shutil.copytree(billing.target, billing.target.with_name("billing 2"))
+        machine.sync()
+    assert recalled(shop) == ""
+
+
+def test_a_private_project_asks_before_writing_elsewhere_until_it_is_not_private(
+    machine, shop, billing
+):
+    machine.link("--project", billing.root, "--private")
+    create = "mcp__plugin_memsyncd_vault__create"
+    assert decision(billing, create, path="AI/memory/billing/a.md") == "allow"
+    assert decision(billing, create, path="AI/knowledge/a.md") is None
+    machine.link("--project", billing.root, "--no-private")
+    assert decision(billing, create, path="AI/knowledge/a.md") == "allow"
+    assert recalled(shop)
+
+
+def test_a_typo_in_config_does_not_lift_the_write_rules(machine, shop):
+    machine.run("config", "set", "agent.read_only", "Resources")
+    machine.sync()
+    write(machine.config, machine.config.read_text() + "oops = 1\n")
+    assert decision(shop, "Write", file_path=str(machine.vault / "Resources/a.md")) == "deny"
+
+
+def test_a_dot_shares_the_folder_that_the_user_is_in(machine, monkeypatch):
+    write(machine.home / "Notes/Projects/a.md", "a\n")
+    machine.link(vault="Notes")
+    monkeypatch.chdir(machine.vault / "Projects")
+    assert machine.json("share", ".")["shared"] == ["Projects"]

@@ -6,6 +6,7 @@ import pytest
 from support.machine import MEMSYNCD, TOKEN, snapshot, write
 from support.mcp_client import McpClient
 
+from memsyncd.errors import MemsyncdError
 from memsyncd.vault import edit
 
 PLAN = "AI/knowledge/plan.md"
@@ -152,3 +153,36 @@ def test_a_long_note_comes_in_bounded_pieces(machine, project):
 )
 def test_splice(note, heading, operation, result):
     assert edit.splice(note, edit.part_of(note, heading, None), operation, "new\n", False) == result
+
+
+@pytest.mark.parametrize(
+    ("fields", "key", "value", "result"),
+    [
+        ("tags:\n- a\n# mine\n- b\nz: 1", "tags", "c", 'tags:\n  - "a"\n  - "b"\n  - "c"\nz: 1'),
+        ("desc: |\n  one\n\n  two\n\nz: 1", "desc", "c", 'desc: "c"\n\nz: 1'),
+        ('"done": false', "done", True, "done: true"),
+        ("metadata:\n  type: user", "metadata", "x", None),
+        ("db: postgres://u:c0rrect-h0rse@h/db", "db", "postgres://u:********@h/db2", None),
+    ],
+)
+def test_a_header_patch_changes_one_field_or_is_refused(fields, key, value, result):
+    note = f"---\n{fields}\n---\n".encode()
+    if result is None:
+        with pytest.raises(MemsyncdError):
+            edit.with_field(note, key, value, "append")
+    else:
+        assert edit.with_field(note, key, value, "append") == f"---\n{result}\n---\n".encode()
+
+
+def test_a_patch_finds_the_exact_heading_and_keeps_blocks_whole():
+    note = b"## C\nc ^id\n## C#\n| a |\n|---|\n\n^t\n## Log\n## Log\n"
+
+    def appended(text, heading=None, block=None):
+        part = edit.part_of(note, heading, block, is_for_writing=True)
+        return edit.splice(note, part, "append", text, bool(block))
+
+    assert b"^t\n\nnew\n## Log" in appended("new", "C#")
+    assert b"c ^id\n\nnew\n## C#" in appended("new", "C")
+    assert b"|---|\n| 1 |\n\n^t" in appended("| 1 |", block="t")
+    with pytest.raises(MemsyncdError, match="Several"):
+        appended("new", "Log")

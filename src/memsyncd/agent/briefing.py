@@ -124,7 +124,9 @@ def _read(view: View, path: str, is_pin: bool = False) -> str:
 
 def _text(view: View, path: str, is_pin: bool = False) -> str:
     is_loaded_elsewhere = path in view.imported or (path in view.pinned and not is_pin)
-    return "" if is_loaded_elsewhere else _read(view, path, is_pin).strip()
+    return (
+        "" if is_loaded_elsewhere else re.sub(r"(?s)%%.*?%%", "", _read(view, path, is_pin)).strip()
+    )
 
 
 def _fit(sections: list[str]) -> str:

@@ -10,7 +10,7 @@ Reply = dict[str, object]
 _TOOL_PREFIX = "mcp__plugin_memsyncd_vault__"
 _WRITING_TOOLS = ("create", "patch")
 # Only these leave every decision to the user and show no more than the agent may see.
-_HARMLESS = r"(status|doctor(?! --repair)|sync|hook|mcp|notion (queue|show|sync))\b"
+_HARMLESS = r"(status|doctor(?!.*--repair)|sync|hook|mcp|notion (queue|show|sync))\b"
 _COMMANDS = (
     "link|unlink|forget|config|service|hazards|log|restore|git|run|pause|resume|notion|remote"
     "|search|graph|share|pin|doctor"

@@ -17,13 +17,16 @@ from memsyncd.index.database import Index
 from memsyncd.index.refresh import Answer
 from memsyncd.index.search import Filters, Hit
 from memsyncd.index.sight import Sight
-from memsyncd.links.catalog import FOLDER_KEY, IDENTITY_KEY
+from memsyncd.links.catalog import FOLDER_KEY, IDENTITY_KEY, PRIVATE_KEY
 from memsyncd.store.apply import Change, digest
 from memsyncd.vault import credentials, edit, header, note
+from memsyncd.vault.outline import split_wikilink
 from memsyncd.vault.root import Vault
 from memsyncd.vault.view import View
 
 MAX_REPLY_CHARACTERS, MAX_RESULTS = 20_000, 50
+MAX_READ_CHARACTERS = MAX_REPLY_CHARACTERS - 1000
+_OWN_KEYS = (IDENTITY_KEY, FOLDER_KEY, PRIVATE_KEY)
 # Inside the class, `list` is a tool.
 Texts = list[str]
 Hits = list[Hit]
@@ -63,12 +66,13 @@ class Tools:
         """Read a note, or one section of it, by path or wikilink. The reply gives the `version`
         that `patch` needs. `offset` goes on from where a long note was cut."""
         view, vault = self._open()
-        path = self._find(view, path)
+        anchor = split_wikilink(path.strip("[]"))[1] if path.startswith("[[") else ""
+        path, heading = self._find(view, path), heading or ("" if "^" in anchor else anchor)
         data = _bytes_of(vault, path)
         text = note.as_utf8(credentials.mask(data))
         start, end = edit.part_of(text, heading, None) if heading else (0, len(text))
         rest = text[start:end].decode("utf-8-sig", "replace")[max(offset, 0) :]
-        room = MAX_REPLY_CHARACTERS - 1000
+        room = MAX_READ_CHARACTERS
         more = f"\n[Cut. Go on with offset={max(offset, 0) + room}.]" if len(rest) > room else ""
         return f"path: {path}\nversion: {_version(data)}\n\n{rest[:room]}{more}"
 
@@ -107,15 +111,15 @@ class Tools:
         self,
         path: str,
         version: str,
-        content: str | Texts,
+        content: str | Texts | bool | int | float,
         operation: Literal["append", "prepend", "replace"] = "append",
         heading: str = "",
         block: str = "",
         key: str = "",
     ) -> str:
         """Change one part of a note: the section under `heading`, the `block` with that ^id, or
-        with neither the body. With `key`, set that header field instead. Give the exact path and
-        the `version` from `read`: it fails if the note has changed since."""
+        with neither the body. With `key`, set that header field instead, or add to its list. Give
+        the exact path and the `version` from `read`: it fails if the note has changed since."""
         view, vault = self._open()
         _require_writable(view, path)
         old = _bytes_of(vault, path)
@@ -124,16 +128,15 @@ class Tools:
         if sum(map(bool, (heading, block, key))) > 1 or note.as_utf8(old) != old:
             raise MemsyncdError("Give one of heading, block and key, on a note saved as UTF-8.")
         if key:
-            if not key.replace("-", "").replace("_", "").replace(" ", "").isalnum():
-                raise MemsyncdError("A header key is letters, digits, - and _.")
-            return self._write(view, path, old, header.set_field(old, key, content))
-        start, end = edit.part_of(old, heading, block)
+            return self._write(view, path, old, edit.with_field(old, key, content, operation))
+        start, end = edit.part_of(old, heading, block, is_for_writing=True)
         if operation == edit.REPLACE and credentials.find(old[start:end]):
             raise MemsyncdError("That part has a credential, which you saw masked. Append instead.")
-        text = content if isinstance(content, str) else "\n".join(content)
-        return self._write(
-            view, path, old, edit.splice(old, (start, end), operation, text, bool(block))
-        )
+        if operation == edit.REPLACE and len(old[start:end].decode()) > MAX_READ_CHARACTERS:
+            raise MemsyncdError("That part is longer than one read. Replace a smaller section.")
+        text = "\n".join(content) if isinstance(content, list) else str(content)
+        new = edit.splice(old, (start, end), operation, text, is_block=bool(block))
+        return self._write(view, path, old, new)
 
     def _write(self, view: View, path: str, old: bytes | None, new: bytes) -> str:
         known = {finding.value for finding in credentials.find(old or b"")}
@@ -144,8 +147,8 @@ class Tools:
             raise MemsyncdError(f"A note may be {note.MAX_NOTE_BYTES >> 20} MiB at most.")
         if path.rpartition("/")[0].casefold() == view.memory.casefold():
             before, after = header.read_header(old or b""), header.read_header(new)
-            if any(before.get(key) != after.get(key) for key in (IDENTITY_KEY, FOLDER_KEY)):
-                raise MemsyncdError(f"`{IDENTITY_KEY}` and `{FOLDER_KEY}` are memsyncd's to set.")
+            if any(before.get(key) != after.get(key) for key in _OWN_KEYS):
+                raise MemsyncdError(f"{', '.join(_OWN_KEYS)} are memsyncd's to set.")
         with working() as session:
             session.vault.store.apply([Change(path, digest(old), new)])
             snapshots.keep(session.vault, [path])
@@ -157,6 +160,7 @@ class Tools:
         if pause.paused_until():
             raise MemsyncdError("The user has paused memsyncd.")
         if not view.include:
+            config.load()  # If it is invalid, that is the reason.
             raise MemsyncdError("The user keeps this project apart from their vault.")
         if self._known is None or self._known[0] != view.stamps:
             self._known = view.stamps, Vault.open(config.load())
@@ -173,6 +177,8 @@ class Tools:
 
     def _find(self, view: View, typed: str) -> str:
         """Hidden and missing read the same, so that a reply gives nothing away."""
+        if not typed.strip():
+            raise MemsyncdError("Name a note.")
         path = view.relative(typed) or typed
         if not (view.can_see(path) and path.lower().endswith(".md") and _exists(view, path)):
             source = f"{view.project_folder}/MEMORY.md" if view.project_folder else ""

@@ -31,7 +31,9 @@ def _path(_context: object, _parameter: object, value: str | None) -> Path | Non
 @click.option("--vault", metavar="PATH", callback=_path, help="The vault, or where it moved to.")
 @click.option("--project", metavar="PATH", callback=_path, help="Link or approve this project.")
 @click.option("--into", metavar="NAME", help="With --project: use this folder of the vault.")
-@click.option("--private", is_flag=True, help="With --project: mark it private.")
+@click.option(
+    "--private/--no-private", default=None, help="With --project: others cannot recall it."
+)
 @click.option("--exclude", metavar="GLOB", multiple=True, help="Never link this path or origin.")
 @click.option("--share", metavar="FOLDER", multiple=True, help="Let Claude read this folder too.")
 @click.option("--without", type=click.Choice(SWITCHES), multiple=True, help="Switch this off.")
@@ -46,7 +48,7 @@ def link_command(
     vault: Path | None,
     project: Path | None,
     into: str | None,
-    private: bool,
+    private: bool | None,
     exclude: tuple[str, ...],
     share: tuple[str, ...],
     without: tuple[str, ...],
@@ -65,7 +67,7 @@ def link_command(
     memsyncd link --vault ~/Notes --exclude 'github.com/acme/*'
     memsyncd link --project ~/code/shop-v2 --into shop
     """
-    if (into is not None or private) and not project:
+    if (into is not None or private is not None) and not project:
         raise click.UsageError("--into and --private need --project.")
     if as_json and not (yes or dry_run):
         raise click.UsageError("--json needs --yes or --dry-run.")
@@ -144,7 +146,10 @@ def _choose_shared(vault: Vault) -> tuple[str, ...]:
     say("Claude will see its own folders. Which of yours may it search and read too?")
     for number, name in enumerate(folders, 1):
         say(f"{number}  {name}", "  ")
-    by_answer = {"all": ".", **{str(n): str(vault.root / f) for n, f in enumerate(folders, 1)}}
+    by_answer = {
+        "all": str(vault.root),
+        **{str(n): str(vault.root / f) for n, f in enumerate(folders, 1)},
+    }
     while True:
         words = re.findall(r"[^\s,]+", click.prompt("Numbers, all or none", default="none").lower())
         if words == ["none"] or all(word in by_answer for word in words):

@@ -12,7 +12,7 @@ from memsyncd.engine.session import working
 @click.option("--remove", is_flag=True, help="Stop sharing it.")
 @output.json_option
 def share_command(folder: str | None, remove: bool, as_json: bool) -> None:
-    """Let Claude search and read a folder of the vault, or with `.` all of it.
+    """Let Claude search and read a folder of the vault, or with the vault's own path all of it.
 
     Without a folder, this lists what it can see.
     """

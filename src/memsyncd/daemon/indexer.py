@@ -1,11 +1,14 @@
 """Keeps the search index current: a few notes here, many in a child."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from memsyncd.daemon.child import Child
+from memsyncd.daemon.watch import inode_of
 from memsyncd.index import database, refresh, semantic
+from memsyncd.index.database import Index
 from memsyncd.vault.root import Vault
 
 MAX_NOTES_HERE, MAX_PATHS = 25, 1000
@@ -17,6 +20,9 @@ class Indexer:
         self._wake_worker, self._child = wake_worker, Child()
         self._lock, self._embed_at = threading.Lock(), 0.0
         self._paths: set[str] | None = set()
+        self._open = contextlib.ExitStack()
+        self._index: Index | None = None
+        self._inode: int | None = None
 
     def changed(self, paths: Iterable[str] | None) -> None:
         with self._lock:
@@ -34,7 +40,7 @@ class Indexer:
         if paths is not None and not paths:
             return
         try:
-            with database.opened(vault) as index:
+            with self._closed_on_failure(vault) as index:
                 is_done = refresh.refresh(index, paths, MAX_NOTES_HERE)
                 if is_done and time.monotonic() >= self._embed_at and semantic.is_behind(index):
                     is_done, self._embed_at = False, time.monotonic() + EMBED_EVERY_SECONDS
@@ -43,5 +49,23 @@ class Indexer:
         if not is_done:
             self._child.start("reindex", then=self._wake_worker)
 
+    @contextlib.contextmanager
+    def _closed_on_failure(self, vault: Vault) -> Iterator[Index]:
+        """Open between edits: closing costs as much as indexing a note, and editors save often."""
+        file = database.file_of(vault)
+        if self._index is None or self._index.vault is not vault or inode_of(file) != self._inode:
+            self.rest()
+            self._index = self._open.enter_context(database.opened(vault))
+            self._inode = inode_of(file)
+        index, self._index = self._index, None
+        with self._open.pop_all() as connection:
+            yield index
+            self._open, self._index = connection.pop_all(), index
+
+    def rest(self) -> None:
+        self._open.close()
+        self._index = None
+
     def stop(self) -> None:
+        self.rest()
         self._child.stop()

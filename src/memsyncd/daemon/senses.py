@@ -120,6 +120,8 @@ class Senses:
         # A project's folder is renamed, or one arrives from another machine.
         if name == PROJECT_MARKER or path in self._project_folders or folder == self._memory:
             self._inbox.request(Job.LINK, GATHER_SECONDS)
+        if self._vault and path in self._vault.config.agent.pins:  # It may now hold a credential.
+            self._inbox.request(Job.LINK, GATHER_SECONDS)
         if not is_noise(path):
             self._copier.changed(path)
             self._indexer.changed([path])

@@ -54,13 +54,13 @@ class Watcher:
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         for folder, (watch, inode) in list(self._watches.items()):
             is_wanted = folder in wanted and wanted[folder][1] == watch.is_recursive
-            if not is_wanted or watch not in alive or _inode(folder) != inode:
+            if not is_wanted or watch not in alive or inode_of(folder) != inode:
                 with contextlib.suppress(KeyError):
                     self._observer.unschedule(watch)
                 del self._watches[folder]
         failed_before, self.failed = self.failed, set()
         for folder, (listener, recursive) in wanted.items():
-            if folder in self._watches or (now := _inode(folder)) is None:
+            if folder in self._watches or (now := inode_of(folder)) is None:
                 continue
             try:
                 watch = self._observer.schedule(
@@ -77,7 +77,7 @@ class Watcher:
         self._observer.stop()
 
 
-def _inode(folder: Path) -> int | None:
+def inode_of(folder: Path) -> int | None:
     try:
         return folder.stat().st_ino
     except OSError:

@@ -92,6 +92,7 @@ class Worker:
 
     def _check(self) -> None:
         """Take up the config, see that the vault is there, and mend the watches."""
+        self._indexer.rest()
         was, vault, problem = self._vault, None, None
         with state.opened() as db:
             self.settings, config_error = current_config(db)

@@ -4,6 +4,8 @@ from memsyncd.index import refresh, words
 from memsyncd.index.lexicon import STOP_WORDS
 from memsyncd.index.search import Filters, search
 from memsyncd.index.sight import Sight
+from memsyncd.links import privacy
+from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Records
 from memsyncd.vault.merge import is_index
 from memsyncd.vault.root import Vault
@@ -15,8 +17,8 @@ class ClosestNotes:
     def __init__(self, vault: Vault) -> None:
         self._vault, self._is_current = vault, False
         # A link's text would give away a private project's note to whoever may read this one.
-        private = Records().private_folders(vault.config)
-        self._sight = Sight(("",), (*private, *(f"{folder}.md" for folder in private)))
+        private = privacy.hidden_paths(vault, Records(), Catalog(vault))
+        self._sight = Sight(("",), tuple(private))
 
     def __call__(self, text: str) -> list[str]:
         # Bare words, so that nothing in a page is read as a filter or a phrase.

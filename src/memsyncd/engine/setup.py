@@ -20,7 +20,7 @@ from memsyncd.fs import locks
 from memsyncd.hazards.screen import Progress
 from memsyncd.history import location
 from memsyncd.history.repo import Repo
-from memsyncd.links import exposure, identity, names, plan
+from memsyncd.links import exposure, identity, names, plan, privacy
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.links.records import Records
@@ -36,7 +36,7 @@ class Request:
     vault: Path | None = None
     project: Path | None = None
     into: str | None = None
-    private: bool = False
+    private: bool | None = None
     exclude: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # For `links.unlinked`.
     use_repo: bool = False
@@ -54,6 +54,7 @@ class Proposal:
     requested: dict[Path, str | None]
     users_repository: location.UsersRepository | None
     git_ignores: bool  # The agent's folders will be hidden from that repository.
+    private: dict[Path, bool]  # The project whose privacy changes.
     seed: Path | None  # An earlier history that the new one continues.
 
 
@@ -95,16 +96,20 @@ def propose(request: Request) -> Proposal:
     )
     if request.use_repo:
         values["hazards.accepted"] = config.extended(old.hazards.accepted, exposure.REMOTE_GRANT)
-    if request.private:
-        chosen = [step.project.identity for step in steps if step.project.root in requested]
-        values["links.private"] = config.extended(old.links.private, *chosen)
+    for step in steps:
+        if request.private and step.project.root in requested:
+            values["links.private"] = config.extended(old.links.private, step.project.identity)
+        elif request.private is False and step.project.root in requested:
+            known_as = (step.project.identity, *(step.link.aliases if step.link else ()))
+            values["links.private"] = tuple(who for who in old.links.private if who not in known_as)
     seed = None
     if is_same and old.history.location != vault.config.history.location == "outside":
         seed = root / ".git" if (root / ".git").is_dir() else None
     changed = {key: value for key, value in values.items() if old.flat()[key] != value}
+    private = {} if request.private is None else dict.fromkeys(requested, request.private)
     requested = {each.root: None for each in approved} | requested
     return Proposal(
-        Vault.of(old.replace(values)), changed, steps, requested, users, git_ignores, seed
+        Vault.of(old.replace(values)), changed, steps, requested, users, git_ignores, private, seed
     )
 
 
@@ -126,6 +131,9 @@ def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step]
             with contextlib.suppress(MemsyncdError, OSError):  # The pass reports it.
                 plugin.keep_current(session.vault, repoint=True)
             steps = sync.link_projects(session, proposal.requested, progress)
+            for step in steps:
+                if step.folder and step.project.root in proposal.private:
+                    privacy.mark(session.vault, step.folder, proposal.private[step.project.root])
             saved = sync.save(session, progress=progress)
     if progress:
         progress("Indexing notes", 0, 1)

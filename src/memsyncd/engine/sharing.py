@@ -1,22 +1,20 @@
 """`share` and `pin`: what the agent may see, and what it always loads."""
 
-import os
-
 from memsyncd import config
-from memsyncd.engine import plugin, unlink
+from memsyncd.engine import indexing, plugin, unlink
 from memsyncd.engine.naming import path_or_project
 from memsyncd.engine.session import Session
 from memsyncd.engine.visibility import PIN_SEPARATOR, WHOLE_VAULT
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs.walk import within
+from memsyncd.index import graph
+from memsyncd.index.sight import EVERYTHING
 from memsyncd.links.reconcile import Reconciler
-from memsyncd.links.records import Records
-from memsyncd.vault import credentials
 from memsyncd.vault.root import Vault
 
 
 def shareable(vault: Vault, typed: str) -> str:
-    path = "" if typed == WHOLE_VAULT else vault.locate(typed)
+    path = vault.locate(typed)
     file = vault.root / path
     if not file.exists() or file.resolve() != file or path.startswith(".") or "/." in path:
         raise MemsyncdError(f"`{typed}` is not a visible folder or note of the vault.")
@@ -42,6 +40,10 @@ def pin(session: Session, typed: str, project: str | None, remove: bool) -> str:
     vault = session.vault
     path = path_or_project(vault, typed)
     path += ".md" * (not path.lower().endswith(".md"))
+    if not (vault.root / path).is_file() and path not in vault.config.agent.pins:
+        path = (
+            indexing.ask(vault, lambda index: graph.resolve(index, typed, "", EVERYTHING)) or path
+        )
     key, pins, entry = "agent.pins", vault.config.agent.pins, path
     if project is not None:
         step = unlink.select(Reconciler(vault).preview(), [project])[0]
@@ -51,24 +53,11 @@ def pin(session: Session, typed: str, project: str | None, remove: bool) -> str:
         entry = next((each for each in entries if each in pins), entries[0])
     if remove and entry not in pins:
         raise MemsyncdError(f"{path} is not pinned there. `memsyncd pin` lists the pins.")
-    if not remove:
-        _require_pinnable(vault, path, everywhere=project is None)
+    if not remove and not (vault.root / path).is_file():
+        raise MemsyncdError(f"No note is called `{typed}`. `memsyncd search` may find it.")
+    if not remove and project is None and (reason := plugin.objection(vault, path)):
+        raise MemsyncdError(reason)
     kept = tuple(each for each in pins if each != entry)
     session.configure({key: kept if remove else (*kept, entry)})
     plugin.keep_current(session.vault)
     return path
-
-
-def _require_pinnable(vault: Vault, path: str, everywhere: bool) -> None:
-    file = vault.root / path
-    if not file.is_file() or os.path.realpath(file) != str(file):
-        raise MemsyncdError(f"{path} is not a note. Paths are relative to the vault.")
-    if not everywhere:
-        return
-    # The client reads an import by itself, past our masking and our rule.
-    if within(path, Records().private_folders(vault.config)):
-        raise MemsyncdError(f"{path} belongs to a private project. Pin it with --project.")
-    if findings := credentials.find(file.read_bytes()):
-        raise MemsyncdError(f"{path} has {findings[0].kind}, which every session would load.")
-    if "#" in str(file) or "\\" in str(file) or not str(file).isprintable():
-        raise MemsyncdError(f"Claude Code cannot import a path with # or \\ in it. Rename {path}.")

@@ -33,7 +33,7 @@ def status() -> tuple[dict[str, Any], list[Hazard]]:
         checked_at, seen_by_daemon = db.get("last_scan"), db.get("daemon", {})
     if pid and seen_by_daemon.get("error") and not any(h.kind == "vault" for h in hazards):
         hazards.append(Hazard("vault", ".", f"The daemon reports: {seen_by_daemon['error']}"))
-    private = Records().private_folders(settings) if settings.links.private else set()
+    private = Records().private_folders(settings)
     for project in projects:
         project["private"] = project["folder"] in private
     report = {

@@ -56,7 +56,7 @@ def link_projects(
     session.state.put("projects", [step.as_json() for step in steps])
     hazards = [hazard for step in steps for hazard in step.hazards]
     try:
-        plugin.keep_current(session.vault)
+        hazards += plugin.keep_current(session.vault)
     except (MemsyncdError, OSError) as error:
         hazards.append(Hazard("plugin", ".", explain(error)))
     model.record(session.state, "links", hazards + exposure.hazards(session.vault))

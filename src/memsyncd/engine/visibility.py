@@ -2,14 +2,18 @@
 that are private or unlinked. Hooks, the MCP server and `status --project` all ask here."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from memsyncd import config, git, places
+from memsyncd import config, git, places, state
 from memsyncd.claude import layout, settings
+from memsyncd.engine.session import current_config
+from memsyncd.errors import ConfigError
 from memsyncd.fs.noise import PROJECT_MARKER
+from memsyncd.fs.walk import within
 from memsyncd.index.database import file_of
-from memsyncd.links import identity
+from memsyncd.links import identity, privacy
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Link, Records
 from memsyncd.vault.root import MARKER_FOLDER, Vault
@@ -21,53 +25,56 @@ PIN_SEPARATOR = ": "
 
 
 def view_from(cwd: Path) -> View:
-    """For a session that started in this folder. An invalid config raises: it shows nothing."""
+    """For a session that started in this folder."""
     root = layout.home_of(cwd).root
     checkout = git.checkout_around(root)
     # Stamped before they are read, so that a change meanwhile makes the view stale.
     files = [places.config_file(), places.data_dir() / "links.json", root / settings.LOCAL_FILE]
-    files.append(checkout.common_dir / "config" if checkout else cwd / ".git")
-    stamps = [(str(file), stamp(str(file))) for file in files]
-    vault, records = Vault.open(config.load()), Records()
-    chosen, catalog = vault.config, Catalog(vault)
-    links = [link for link in records.links.values() if link.vault == chosen.vault.id]
-    hidden = records.private_folders(chosen) | (
-        {link.folder for link in links if not link.active}
-        - {link.folder for link in links if link.active}
-    )
-    markers = (f"{folder}/{PROJECT_MARKER}" for folder in hidden)
-    watched = (vault.root / path for path in (MARKER_FOLDER, chosen.folders.memory, *markers))
-    stamps += [(str(file), stamp(str(file))) for file in watched]
+    stamps = _stamps([*files, checkout.common_dir / "config" if checkout else cwd / ".git"])
+    try:
+        chosen, config_error = config.load(), None
+    except ConfigError:
+        with state.opened() as db:
+            chosen, config_error = current_config(db)
+    vault, records = Vault.open(chosen), Records()
+    stamps += _stamps([vault.root / MARKER_FOLDER, vault.root / chosen.folders.memory])
     view = View(root=str(vault.root), read_only=_tops(chosen.agent.read_only), stamps=stamps)
     who = identity.identity_of(root, records.origins)
-    if identity.exclusion(chosen, root, who):
+    # The mistake in a config may be in what it shares. Its write rules hold all the same.
+    if config_error or identity.exclusion(chosen, root, who):
         return view
+    catalog = Catalog(vault)
+    links = [link for link in records.links.values() if link.vault == chosen.vault.id]
     link = _link_of(root, who, links)
     folder = link.folder if link else catalog.folder_of(who)
-    hidden -= {folder}
-    for other in links:  # A folder that was renamed a moment ago is still private.
-        if other.folder in hidden and not catalog.is_marked(other.folder):
-            hidden.update(catalog.find_marked(other.marker))
-    notes = [note for each in hidden for note in (catalog.note_of(each), f"{each}.md") if note]
-    moved_out = [each.folder for each in links if each.active and each.folder not in hidden]
-    names = {who, *(link.aliases if link else ())}
-    pins = (pin.partition(PIN_SEPARATOR) for pin in chosen.agent.project_pins)
-    view.agent_folders = list(chosen.folders.of_the_agent)
-    view.agent_folders += [
-        each for each in moved_out if not each.startswith(chosen.folders.memory + "/")
-    ]
-    view.include = view.agent_folders + _tops(chosen.agent.shared)
-    view.exclude = sorted({*hidden, *notes})
+    own = {folder, f"{folder}.md", folder and catalog.note_of(folder)}
+    hidden = privacy.hidden_paths(vault, records, catalog)
+    notes = (entry.note for entry in catalog.every_entry() if entry.note)
+    markers = (f"{path}/{PROJECT_MARKER}" for path in hidden if not path.endswith(".md"))
+    stamps += _stamps(vault.root / path for path in (*notes, *markers))
+    usual = chosen.folders.of_the_agent
+    moved_out = (each.folder for each in links if each.active and not within(each.folder, usual))
+    view.include = [*usual, *moved_out]
+    # What a private project writes elsewhere, every other project can recall. So that asks.
+    view.agent_folders = [folder] if folder and folder in hidden else list(view.include)
+    view.include += _tops(chosen.agent.shared)
+    view.exclude = sorted(hidden - own)
     view.index_file = str(file_of(vault))
     view.memory, view.sessions = chosen.folders.memory, chosen.folders.sessions
     view.global_folder = catalog.folder_of(identity.HOME)
     view.project_folder, view.project_note = folder, folder and catalog.note_of(folder)
     view.is_linked = bool(link and _setting_of(root) == link.target)
-    view.pinned = [path for owner, _, path in pins if owner in names]
+    names = {who, *(link.aliases if link else ())}
+    pins = (pin.partition(PIN_SEPARATOR) for pin in chosen.agent.project_pins)
+    view.pinned = [path for owner, _, path in pins if owner in names and chosen.agent.plugin]
     view.imported = list(chosen.agent.pins)
-    view.switches = [name for name in SWITCHES if getattr(chosen.agent, name)]
+    view.switches = [n for n in SWITCHES if chosen.agent.plugin and getattr(chosen.agent, n)]
     view.queue_folder = str(vault.data_dir / "notion/queue")
     return view
+
+
+def _stamps(files: Iterable[Path]) -> list[tuple[str, int]]:
+    return [(file, stamp(file)) for file in map(str, files)]
 
 
 def _tops(folders: tuple[str, ...]) -> list[str]:
@@ -104,7 +111,7 @@ def whereabouts(typed: str) -> dict[str, Any]:
     step = unlink.select(Reconciler(vault).preview(), [typed])[0]
     folder = step.folder if step.link or step.in_place else None
     has_left_a_copy = step.link and (vault.root / step.link.folder).is_dir()
-    is_private = folder in Records().private_folders(vault.config)
+    is_private = folder in privacy.private_paths(vault, Records(), Catalog(vault))
     is_shared = bool(folder) and not is_private and vault.config.agent.plugin
     return step.as_json() | {
         "notes": str(vault.root / folder if folder else step.project.slots[0]),

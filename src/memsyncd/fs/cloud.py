@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -57,6 +55,8 @@ def download_on_read(allowed: bool) -> None:
 
 def request_download(paths: Iterable[Path]) -> None:
     """Ask for evicted files without waiting for them."""
+    import subprocess
+
     subprocess.run(
         [sys.executable, "-P", "-m", "memsyncd.fs.download"],
         input=b"\0".join(map(os.fsencode, paths)),
@@ -98,6 +98,9 @@ def _dropbox_roots(home: Path) -> list[Path]:
 
 
 def _has_icloud_mark(folder: Path) -> bool:
+    import shutil
+    import subprocess
+
     if not shutil.which("xattr"):  # Python has no `getxattr` on macOS.
         return False
     names = subprocess.run(["xattr", folder], capture_output=True, check=False).stdout

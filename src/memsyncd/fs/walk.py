@@ -60,7 +60,8 @@ def walk(root: Path, scope: Scope = None) -> Listing:
         folder = folders.pop()
         prefix, absolute = (folder + "/" if folder else ""), f"{root}/{folder}"
         try:
-            names = set(map(as_git_names_it, os.listdir(absolute)))
+            names = set(os.listdir(absolute))
+            names = set(map(as_git_names_it, names)) if sys.platform == "darwin" else names
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
@@ -86,14 +87,13 @@ def walk(root: Path, scope: Scope = None) -> Listing:
             except OSError as error:
                 listing.unreadable[path] = error.strerror or str(error)
                 continue
-            if cloud.is_dataless(info):
+            if cloud.file_flags(info) & cloud.SF_DATALESS:
                 listing.evicted.add(path)
             elif stat.S_ISDIR(info.st_mode):
                 folders.append(path)
             elif stat.S_ISREG(info.st_mode) or stat.S_ISLNK(info.st_mode):
-                listing.files[path] = FileInfo(
-                    info.st_size, info.st_mode, info.st_mtime_ns, info.st_ctime_ns
-                )
+                fields = info.st_size, info.st_mode, info.st_mtime_ns, info.st_ctime_ns
+                listing.files[path] = tuple.__new__(FileInfo, fields)  # Twice as fast as a call.
     return listing
 
 

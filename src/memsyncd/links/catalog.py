@@ -12,7 +12,7 @@ from memsyncd.vault.merge import INDEX_NAME
 from memsyncd.vault.names import fold
 from memsyncd.vault.root import Vault
 
-IDENTITY_KEY, FOLDER_KEY = "identity", "memory-folder"
+IDENTITY_KEY, FOLDER_KEY, PRIVATE_KEY = "identity", "memory-folder", "private"
 
 
 @dataclass(slots=True)
@@ -20,11 +20,13 @@ class Entry:
     folder: str
     note: str | None
     identities: list[str]
+    is_private: bool = False
 
 
 @dataclass(slots=True)
 class _Contents:
     entries: dict[str, Entry] = field(default_factory=dict)  # By folder.
+    copies: list[Entry] = field(default_factory=list)  # Notes and folders that repeat one of them.
     unclaimed: dict[str, str] = field(default_factory=dict)  # Folded name to the real one.
     taken: set[str] = field(default_factory=set)
     evicted: set[str] = field(default_factory=set)
@@ -40,6 +42,23 @@ class Catalog:
         owners = [each for each in self._contents.entries.values() if identity in each.identities]
         owners.sort(key=lambda each: each.note is None)
         return owners[0].folder if owners else None
+
+    def every_entry(self) -> list[Entry]:
+        return [*self._contents.entries.values(), *self._contents.copies]
+
+    def is_private(self, folder: str) -> bool:
+        entry = self._contents.entries.get(folder)
+        return bool(entry and entry.is_private)
+
+    def set_private(self, folder: str, is_private: bool) -> None:
+        """In the vault too, so that every machine that has the vault knows."""
+        from memsyncd.vault import header
+
+        entry = self._contents.entries.get(folder)
+        if entry and entry.note and entry.is_private != is_private:
+            entry.is_private, old = is_private, self._vault.read(entry.note) or b""
+            new = header.set_field(old, PRIVATE_KEY, is_private)
+            self._vault.store.apply([Change(entry.note, digest(old), new)])
 
     def identities_in(self, folder: str) -> list[str]:
         entry = self._contents.entries.get(folder)
@@ -89,7 +108,7 @@ class Catalog:
         if claim and identity not in identities:
             identities.append(identity)
             self.give_up(identity)  # One identity has one folder.
-        new = Entry(folder, self._note_path(folder, old), identities)
+        new = Entry(folder, self._note_path(folder, old), identities, old.is_private)
         changes = self._note_changes(old, new)
         if not self.is_marked(folder):
             marker = os.fsencode(identities[0] if identities else identity) + b"\n"
@@ -154,13 +173,19 @@ class Catalog:
             elif not fold(name).endswith(".md"):
                 contents.taken.add(fold(name))
             elif entry := self._read_note(self.in_memory(name)):
-                contents.entries.setdefault(entry.folder, entry)
+                if first := contents.entries.get(entry.folder):
+                    # `shop 2.md` sorts before `shop.md`, which is the project's own.
+                    first, entry = sorted((first, entry), key=lambda each: len(each.note or ""))
+                    contents.copies.append(entry)
+                contents.entries[entry.folder] = first or entry
                 contents.taken |= {fold(name[:-3]), fold(posixpath.basename(entry.folder))}
         for name in folders:
             folder = self.in_memory(name)
             if folder not in contents.entries and (marker := self.marker_of(folder)):
                 if not any(marker in each.identities for each in contents.entries.values()):
                     contents.entries[folder] = Entry(folder, None, [marker])
+                else:
+                    contents.copies.append(Entry(folder, None, [marker]))
                 contents.taken.add(fold(name))
             elif folder not in contents.entries:
                 contents.unclaimed[fold(name)] = name
@@ -174,7 +199,8 @@ class Catalog:
         # Notes arrive from other machines, and this path ends up in a project's settings.
         if IDENTITY_KEY not in fields or any(p[:1] in ("", ".") for p in folder.split("/")):
             return None
-        return Entry(folder, path, header.texts(fields[IDENTITY_KEY]))
+        is_private = str(fields.get(PRIVATE_KEY)).lower() in ("true", "yes")
+        return Entry(folder, path, header.texts(fields[IDENTITY_KEY]), is_private)
 
 
 def _index_link(folder: str) -> str:

@@ -156,6 +156,9 @@ class Connection:
         was = before.folder if before else None
         catalog.register(self._folder, who, was=was, claim=step.joins or is_free)
         self._link.marker = catalog.marker_of(self._folder) or who
+        if self._link.private_in_vault:  # It stays private in another vault or folder.
+            catalog.set_private(self._folder, True)
+        self._link.private_in_vault = catalog.is_private(self._folder)
 
     def _sources(self) -> Iterator[Path]:
         """Folders that hold notes of this project and are not its folder in the vault."""

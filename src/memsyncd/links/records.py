@@ -26,6 +26,7 @@ class Link:
     active: bool = True  # False after `unlink`: `copied` then serves as the base of a later link.
     settled: bool = False  # No session from before the link was still running.
     shares_key: bool = False
+    private_in_vault: bool = False  # Its note said so when it was linked.
     own_setting: bool = False
     own_symlink: bool = True
     made_settings_file: bool = False
@@ -68,7 +69,8 @@ class Records:
 
     def private_folders(self, settings: Config) -> set[str]:
         in_vault = (link for link in self.links.values() if link.vault == settings.vault.id)
-        return {link.folder for link in in_vault if set(link.aliases) & set(settings.links.private)}
+        private = set(settings.links.private)
+        return {k.folder for k in in_vault if k.private_in_vault or private.intersection(k.aliases)}
 
     def put(self, link: Link) -> None:
         self.links[link.root] = link

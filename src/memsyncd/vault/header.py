@@ -18,6 +18,9 @@ _SIMPLE_FIELD = re.compile(
 )
 _KEYWORDS = {"": None, "true": True, "false": False}
 _OTHER_KEYWORDS = frozenset({"true", "false", "yes", "no", "on", "off", "null"})
+# Blank lines and comments are part of a value only where more of it follows.
+_FIELD_WITH_ITS_LINES = rb"""^["']?%s["']? *:.*\n(?:(?:\r?\n|#.*\n)*+(?:[ \t]|- ).*\n)*"""
+Value = str | list[str] | bool | int | float
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -75,10 +78,10 @@ def texts(value: object) -> list[str]:
     return [item for item in items if isinstance(item, str) and item]
 
 
-def set_field(note: bytes, key: str, value: str | list[str]) -> bytes:
+def set_field(note: bytes, key: str, value: Value) -> bytes:
     newline = b"\r\n" if b"\r\n" in note else b"\n"
-    if isinstance(value, str):
-        lines = [f"{key}: {_quoted(value)}"]
+    if not isinstance(value, list):
+        lines = [f"{key}: {_quoted(value) if isinstance(value, str) else json.dumps(value)}"]
     else:
         lines = [f"{key}:", *(f"  - {_quoted(item)}" for item in value)]
     field = b"".join(line.encode() + newline for line in lines)
@@ -86,7 +89,7 @@ def set_field(note: bytes, key: str, value: str | list[str]) -> bytes:
     if not header:
         bom = _BOM if note.startswith(_BOM) else b""
         return bom + b"---" + newline + field + b"---" + newline + note.removeprefix(_BOM)
-    pattern = re.compile(rb"^%s:.*\n(?:(?:[ \t]|- ).*\n)*" % re.escape(key.encode()), re.M)
+    pattern = re.compile(_FIELD_WITH_ITS_LINES % re.escape(key.encode()), re.M)
     old = pattern.search(note, *header.span(1))
     start, end = old.span() if old else (header.end(1), header.end(1))
     return note[:start] + field + note[end:]

@@ -117,7 +117,8 @@ def block_range(data: bytes, block_id: str) -> Range | None:
 
 def _sections(headings: list[Heading], steps: list[str], limit: int) -> Iterator[Range]:
     wanted = _as_anchor(steps[0])
-    for number, heading in enumerate(headings):
+    is_inexact = [each.text.casefold() != steps[0].strip().casefold() for each in headings]
+    for number, heading in sorted(enumerate(headings), key=lambda each: is_inexact[each[0]]):
         if _as_anchor(heading.text) == wanted:
             later = headings[number + 1 :]
             end = next((each.start for each in later if each.level <= heading.level), limit)

@@ -5,13 +5,15 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memsyncd import config, places
 from memsyncd.config import Config
 from memsyncd.errors import MemsyncdError, NotSetUp, VaultError
 from memsyncd.fs import cloud, walk
-from memsyncd.store.apply import Store
-from memsyncd.store.kept import KeptStore
+
+if TYPE_CHECKING:
+    from memsyncd.store.apply import Store
 
 MARKER_FOLDER = ".memsyncd"
 _ID_PREFIX = "vault-"
@@ -66,7 +68,10 @@ class Vault:
         return places.data_dir() / "vaults" / self.config.vault.id
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> "Store":
+        from memsyncd.store.apply import Store  # Commands that only read start faster without it.
+        from memsyncd.store.kept import KeptStore
+
         return Store(self.root, KeptStore(self.data_dir / "kept"), self.data_dir / "journal")
 
     @cached_property

@@ -1,0 +1,53 @@
+"""Which parts of the vault belong to projects that others may not recall."""
+
+from pathlib import Path
+
+from memsyncd.links import identity
+from memsyncd.links.catalog import Catalog
+from memsyncd.links.records import Records
+from memsyncd.vault.root import Vault
+
+
+def private_paths(vault: Vault, records: Records, catalog: Catalog) -> set[str]:
+    """Config, the link records and the vault each know. Any one of them is enough."""
+    return _with_notes_and_copies(vault, records, catalog, records.private_folders(vault.config))
+
+
+def hidden_paths(vault: Vault, records: Records, catalog: Catalog) -> set[str]:
+    """The private projects, and what unlinked or excluded ones have left in the vault."""
+    chosen = vault.config
+    links = [link for link in records.links.values() if link.vault == chosen.vault.id]
+    staying = {
+        link.folder
+        for link in links
+        if link.active and not identity.exclusion(chosen, Path(link.root), link.identity)
+    }
+    left = {link.folder for link in links} - staying
+    return _with_notes_and_copies(vault, records, catalog, records.private_folders(chosen) | left)
+
+
+def _with_notes_and_copies(
+    vault: Vault, records: Records, catalog: Catalog, folders: set[str]
+) -> set[str]:
+    identities = set(vault.config.links.private)
+    for link in records.links.values():
+        if link.folder in folders and link.vault == vault.config.vault.id:
+            identities.add(link.marker)
+            if not catalog.is_marked(link.folder) and link.active:  # Renamed a moment ago.
+                folders = folders.union(catalog.find_marked(link.marker))
+    entries = catalog.every_entry()
+    identities.update(who for entry in entries if entry.is_private for who in entry.identities)
+    paths = {*folders, *(f"{folder}.md" for folder in folders)}
+    for entry in entries:
+        if entry.is_private or entry.folder in folders or identities.intersection(entry.identities):
+            paths.update(filter(None, (entry.folder, entry.note)))
+    return paths
+
+
+def mark(vault: Vault, folder: str, is_private: bool) -> None:
+    Catalog(vault).set_private(folder, is_private)
+    records = Records()
+    for link in records.links.values():
+        if link.folder == folder:
+            link.private_in_vault = is_private
+            records.put(link)
