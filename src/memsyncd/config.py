@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,6 +32,12 @@ class Folders:
     knowledge: str = "AI/knowledge"
     scratch: str = "AI/scratch"
     imports: str = "Notion"
+    # The user's own. Empty is the top of the vault.
+    projects: str = ""
+    decisions: str = ""
+    daily: str = ""
+    inbox: str = ""
+    templates: str = ""
 
     @property
     def of_the_agent(self) -> Names:
@@ -82,6 +89,16 @@ class Agent:
 
 
 @dataclass(frozen=True, slots=True)
+class Upkeep:
+    header_fields: Names = ()  # What every note's header should have. `vault init` sets it.
+    taxonomy: str = field(default="", metadata={"in_vault": True})
+    board: str = field(default="AI/Board.md", metadata={"in_vault": True})
+    focus: Names = ()
+    review_note: str = field(default="AI/Weekly review.md", metadata={"in_vault": True})
+    weekly_review: bool = True
+
+
+@dataclass(frozen=True, slots=True)
 class Search:
     model: str = ""  # A folder with the embedding model. Empty takes it from the model hub.
 
@@ -104,6 +121,7 @@ class Config:
     hazards: Hazards = Hazards()
     daemon: Daemon = Daemon()
     agent: Agent = Agent()
+    upkeep: Upkeep = Upkeep()
     search: Search = Search()
     notion: NotionSection = NotionSection()
 
@@ -168,9 +186,13 @@ def _checked(key: str, value: object) -> Value:
             return value
         wanted = " or ".join(f'"{choice}"' for choice in choices)
     elif key.startswith("folders."):
-        if all(part and part[0] != "." for part in value.removesuffix("/").split("/")):
+        if value == default or all(
+            part and part[0] != "." for part in value.removesuffix("/").split("/")
+        ):
             return value.removesuffix("/")
         wanted = 'a visible folder inside the vault, such as "AI/memory"'
+    elif _FIELDS[key].metadata.get("in_vault") and re.search(r"^[~/]|(^|/)\.", value):
+        wanted = "a visible path relative to the vault"
     elif key == "vault.path" and value and not os.path.isabs(os.path.expanduser(value)):
         wanted = "an absolute path"
     elif key == "vault.id" and value and not value.isalnum():

@@ -1,0 +1,67 @@
+"""Generated text sits between two markers. The user's text around it is never touched."""
+
+import re
+
+from memsyncd.errors import MemsyncdError
+
+
+def _markers(name: str) -> tuple[bytes, bytes]:
+    return f"<!-- memsyncd:{name} -->".encode(), f"<!-- /memsyncd:{name} -->".encode()
+
+
+def _span(note: bytes, name: str) -> tuple[int, int] | None:
+    begin, end = (
+        [
+            found.span()
+            for found in re.finditer(rb"(?m)^(?:\xef\xbb\xbf)?%s[ \t]*(?=\r?$)" % marker, note)
+        ]
+        for marker in _markers(name)
+    )
+    if not begin and not end:
+        return None
+    # With a marker missing, there is no telling where the user's own text starts.
+    if len(begin) != 1 or len(end) != 1 or end[0] < begin[0]:
+        raise MemsyncdError(
+            f"A note's `memsyncd:{name}` markers do not pair up, so it was left as it is. "
+            "Put the missing marker back, or remove both."
+        )
+    return begin[0][1], end[0][0]
+
+
+def block_in(note: bytes, name: str) -> str | None:
+    span = _span(note, name)
+    return span and note[span[0] : span[1]].decode(errors="replace").replace("\r\n", "\n").strip()
+
+
+def with_block(note: bytes, name: str, text: str) -> bytes:
+    """Replace the block, or add it at the end."""
+    newline = b"\r\n" if b"\r\n" in note else b"\n"
+    inside = (
+        text.strip().replace("<!-- memsyncd:", "<!- memsyncd:").replace("<!-- /memsyncd:", "<!- /")
+    )
+    lines = newline + b"".join(
+        line + newline for line in inside.encode(errors="replace").splitlines()
+    )
+    if span := _span(note, name):
+        return note[: span[0]] + lines + note[span[1] :]
+    gap = b"" if not note or note.endswith(newline * 2) else newline * (2 - note.endswith(b"\n"))
+    begin, end = _markers(name)
+    return note + gap + begin + lines + end + newline
+
+
+def plain(text: str, limit: int = 300) -> str:
+    """Someone's words as one line that is not markup, a tag, or code for a plugin."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    line = line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    return re.sub(r"([\\`<\[\]#$|]|(?<=%)%|(?<==)=)", r"\\\1", line).replace("<%", "<\\%")
+
+
+def wikilink(path: str, label: str = "") -> str:
+    """A link to a vault path. A Markdown one where the name has what no wikilink can hold."""
+    name = path.removesuffix(".md")
+    label = re.sub(r"[\[\]|<`]", "", " ".join((label or name.rpartition("/")[2]).split()))
+    if re.search(r"[#|^\[\]<`]|%%", path) or not path.isprintable():
+        from urllib.parse import quote
+
+        return f"[{label}]({quote(path, errors='surrogateescape')})"
+    return f"[[{name}]]" if label == name else f"[[{name}|{label}]]"
