@@ -46,6 +46,7 @@ def test_the_schema_is_small_and_read_only_has_no_writing_tool(machine, project)
         "graph",
         "create",
         "patch",
+        "manifest",
     ]
     assert len(json.dumps(tools)) <= 6000
     reader = start(machine, project, "--read-only")
@@ -186,3 +187,12 @@ def test_a_patch_finds_the_exact_heading_and_keeps_blocks_whole():
     assert b"|---|\n| 1 |\n\n^t" in appended("| 1 |", block="t")
     with pytest.raises(MemsyncdError, match="Several"):
         appended("new", "Log")
+
+
+def test_a_manifest_over_mcp(machine, project):
+    client = start(machine, project)
+    client.call("manifest", action="create", name="port", items=["a", "b"])
+    item = json.loads(client.call("manifest", action="next", name="port"))
+    client.call("manifest", action="done", name="port", item=item["id"], result="easy")
+    assert machine.json("manifest", "status", "port")["done"] == 1
+    client.call("manifest", action="create", name="../x", items=["a"], fails=True)

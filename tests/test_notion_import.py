@@ -402,3 +402,15 @@ def test_many_pages_are_reviewed_first_and_only_those_are_imported(machine, noti
 
     wait_for(lambda: machine.json("status")["notion"]["pending"] == 1)
     assert titles(machine.json("notion", "queue")) == ["Unseen"]
+
+
+def test_a_condensed_text_becomes_the_preview_and_still_needs_a_yes(machine, notion):
+    notion.add_page("Plan", TEXT)
+    (whole,) = scan(machine)
+    machine.run("notion", "propose", whole["id"], input="In short. <% run() %>")
+    machine.run("notion", "confirm", whole["id"], status=1)
+    (short,) = scan(machine)
+    machine.run("notion", "confirm", short["id"])
+    note = machine.committed("Notion/Plan.md")
+    assert ("In short." in note, "Second" in note, "<%" in note) == (True, False, False)
+    assert scan(machine) == []

@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import stat
+from itertools import islice
 
 from memsyncd import xdg
 from memsyncd.index.pointers import descriptions
@@ -46,7 +47,31 @@ def _sections(view: View) -> list[tuple[str, str]]:
         sections += _memory(view, folder)
     if "logs" in view.switches:
         sections += _logs(view)
-    return [*sections, ("Waiting for the user", _waiting(view))]
+    sections += [("Checklists under way (the `manifest` tool)", _manifests(view))]
+    return [*sections, ("Waiting for the user", _waiting(view)), ("When to write", _triggers(view))]
+
+
+def _triggers(view: View) -> str:
+    knowledge, decisions = view.places["knowledge"], view.places["decisions"]
+    project = view.project_note or "your memory"
+    decisions = decisions if decisions and view.can_see(decisions) else knowledge
+    return (
+        "Update a note rather than add one, and link it. Write without asking (see /pkm):\n"
+        "- a bug fixed, a preference stated: your memory\n"
+        f"- a decision made: {decisions}/; a hard problem solved: {knowledge}/\n"
+        f"- a project met, a pattern set, a dependency changed: {project}\n"
+        f"- the session's end: refresh hot.md, and promote or drop {view.places['scratch']}/"
+    )
+
+
+def _manifests(view: View) -> str:
+    folder, lines = f"{view.root}/{view.manifests}", []
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        text = _read(view, f"{view.manifests}/{name}", limit=16 * MAX_READ_BYTES)
+        states = re.findall(r'"state":\s*"(\w+)"', text) if name.endswith(".json") else []
+        if states.count("done") < len(states):
+            lines.append(f"- {name[:-5]}: {states.count('done')} of {len(states)} done")
+    return "\n".join(lines)
 
 
 def _memory(view: View, folder: str) -> list[tuple[str, str]]:
@@ -74,8 +99,9 @@ def _memory(view: View, folder: str) -> list[tuple[str, str]]:
 
 
 def _logs(view: View) -> list[tuple[str, str]]:
-    logs = (log for log in descriptions(view.index_file, view.sessions) if view.can_see(log[0]))
-    latest = [log for _, log in zip(range(LATEST_LOGS), logs, strict=False)]
+    own = f" {(view.project_folder or '').rpartition('/')[2]} "
+    logs = sorted(descriptions(view.index_file, view.sessions), key=lambda log: own not in log[0])
+    latest = list(islice((log for log in logs if view.can_see(log[0])), LATEST_LOGS))
     items = [
         f"- {item.strip()} ({path})"
         for path, _, _ in latest
@@ -106,7 +132,7 @@ def _waiting(view: View) -> str:
     return (parts and f"{'; '.join(parts)}. Only the user decides these.") or ""
 
 
-def _read(view: View, path: str, is_pin: bool = False) -> str:
+def _read(view: View, path: str, is_pin: bool = False, limit: int = MAX_READ_BYTES) -> str:
     """A pin is the user's explicit choice, so it need not be in a shared folder."""
     file = f"{view.root}/{path}"
     if not (os.path.realpath(file) == file if is_pin else view.can_see(path)):
@@ -116,7 +142,7 @@ def _read(view: View, path: str, is_pin: bool = False) -> str:
         if not stat.S_ISREG(info.st_mode) or getattr(info, "st_flags", 0) & _SF_DATALESS:
             return ""  # Reading an evicted note would wait for its download.
         with open(file, "rb") as note:
-            data = credentials.mask(note.read(MAX_READ_BYTES))
+            data = credentials.mask(note.read(limit))
     except OSError:
         return ""
     return fence.body(data).decode("utf-8-sig", "replace").replace("\r\n", "\n")

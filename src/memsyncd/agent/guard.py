@@ -8,12 +8,15 @@ from memsyncd.agent import views
 Reply = dict[str, object]
 
 _TOOL_PREFIX = "mcp__plugin_memsyncd_vault__"
-_WRITING_TOOLS = ("create", "patch")
+_WRITING_TOOLS = ("create", "patch", "manifest")
 # Only these leave every decision to the user and show no more than the agent may see.
-_HARMLESS = r"(status|doctor(?!.*--repair)|sync|hook|mcp|notion (queue|show|sync))\b"
+_HARMLESS = (
+    r"(status|doctor(?!.*--repair)|sync|hook|mcp|notion (queue|show|sync|propose)"
+    r"|audit --leads(?!.*--(fix|daily|review)))\b"
+)
 _COMMANDS = (
     "link|unlink|forget|config|service|hazards|log|restore|git|run|pause|resume|notion|remote"
-    "|search|graph|share|pin|doctor"
+    "|search|graph|share|pin|doctor|vault|audit|daily"
 )
 _GUARDED = rf"memsyncd (-- )?(?!{_HARMLESS})(({_COMMANDS})\b|[$`])"
 
@@ -25,9 +28,11 @@ def before_tool(cwd: str, tool: str, arguments: Reply) -> Reply | None:
         return _decision("ask", "This memsyncd command decides for you, or reads your whole vault.")
     if tool.startswith(_TOOL_PREFIX):
         # The server enforces what may be seen. Writing in a shared folder is the user's to allow.
-        is_write = tool.removeprefix(_TOOL_PREFIX) in _WRITING_TOOLS
-        if is_write and not views.current(cwd).is_the_agents(str(arguments.get("path", ""))):
-            return None
+        if (name := tool.removeprefix(_TOOL_PREFIX)) in _WRITING_TOOLS:
+            view = views.current(cwd)
+            written = view.manifests if name == "manifest" else str(arguments.get("path", ""))
+            if not view.is_the_agents(written):
+                return None
         return _decision("allow", "Within what you have shared from your vault.")
     view = views.current(cwd)
     named = _file_in(cwd, arguments)

@@ -19,7 +19,9 @@ def serve(read_only: bool) -> None:
     tools = Tools(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
     server: MCPServer[Any] = MCPServer("vault", log_level="WARNING")
     reading: list[Callable[..., str]] = [tools.search, tools.read, tools.list, tools.graph]
-    writing: list[Callable[..., str]] = [] if read_only else [tools.create, tools.patch]
+    writing: list[Callable[..., str]] = (
+        [] if read_only else [tools.create, tools.patch, tools.manifest]
+    )
     for tool in reading + writing:
         server.add_tool(
             _bounded(tool),

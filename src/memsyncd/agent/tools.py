@@ -19,6 +19,7 @@ from memsyncd.index.search import Filters, Hit
 from memsyncd.index.sight import Sight
 from memsyncd.links.catalog import FOLDER_KEY, IDENTITY_KEY, PRIVATE_KEY
 from memsyncd.store.apply import Change, digest
+from memsyncd.upkeep import manifest
 from memsyncd.vault import credentials, edit, header, note
 from memsyncd.vault.outline import split_wikilink
 from memsyncd.vault.root import Vault
@@ -137,6 +138,31 @@ class Tools:
         text = "\n".join(content) if isinstance(content, list) else str(content)
         new = edit.splice(old, (start, end), operation, text, is_block=bool(block))
         return self._write(view, path, old, new)
+
+    def manifest(
+        self,
+        action: Literal["create", "next", "done", "status"],
+        name: str = "",
+        items: Texts | None = None,
+        item: str | int = "",
+        result: str = "",
+    ) -> str:
+        """A checklist for work that spans sessions or parallel workers. `create` takes `items`;
+        `next` claims one; `done` takes that `item`'s id; `status` with no `name` lists all."""
+        view, _ = self._open()
+        if action != "status" and view.is_read_only(view.manifests):
+            raise MemsyncdError(f"The user has made {view.manifests} read-only.")
+        with working() as session:
+            vault = session.vault
+            actions: dict[str, Callable[[], object]] = {
+                "create": lambda: manifest.create(vault, name, items or []),
+                "next": lambda: manifest.take_next(vault, name, "") or "No item is left to claim.",
+                "done": lambda: manifest.finish(vault, name, str(item), result),
+                "status": lambda: [
+                    manifest.status(vault, n) for n in ([name] if name else manifest.names(vault))
+                ],
+            }
+            return json.dumps(actions[action](), ensure_ascii=False)
 
     def _write(self, view: View, path: str, old: bytes | None, new: bytes) -> str:
         known = {finding.value for finding in credentials.find(old or b"")}

@@ -5,7 +5,7 @@ import json
 import os
 import shlex
 import sys
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 
 from memsyncd import xdg
@@ -87,6 +87,8 @@ def _files(python: str, env: dict[str, str]) -> dict[str, str]:
         _SERVERS: {"mcpServers": {"vault": server}},
         "hooks/hooks.json": {"hooks": {event: hook(event, m) for event, m in _MATCHERS.items()}},
     }
-    subagent = resources.files("memsyncd.claude").joinpath("obsidian.md").read_text("utf-8")
     files = {name: json.dumps(value, indent=2) + "\n" for name, value in documents.items()}
-    return files | {"agents/obsidian.md": subagent}
+    prose = Path(__file__).with_name("plugin_files")
+    return files | {
+        str(f.relative_to(prose)): f.read_text("utf-8") for f in sorted(prose.rglob("*.md"))
+    }

@@ -18,9 +18,8 @@ def past_folders(config_dir: Path) -> set[str]:
     """Every folder that the client is known to have started in."""
     folders = set()
     for transcript in _transcripts(config_dir):
-        cwd = _cwd_by_transcript.get(transcript) or _field(transcript, b"cwd")
-        if cwd:
-            folders.add(_cwd_by_transcript.setdefault(transcript, cwd))
+        if cwd := folder_of(transcript):
+            folders.add(cwd)
     beside = config_dir.with_name(".claude.json") if config_dir.name == ".claude" else None
     for file in filter(None, (config_dir / ".claude.json", beside)):
         projects = _read_object(file).get("projects")
@@ -28,9 +27,25 @@ def past_folders(config_dir: Path) -> set[str]:
     return {folder for folder in folders if os.path.isabs(folder) and "\0" not in folder}
 
 
+def folder_of(transcript: str) -> str | None:
+    cwd = _cwd_by_transcript.get(transcript) or _field(transcript, b"cwd")
+    return cwd and _cwd_by_transcript.setdefault(transcript, cwd)
+
+
 def live_folders(config_dir: Path) -> set[str]:
-    sessions = map(_read_object, (config_dir / "sessions").glob("*.json"))
-    return {each["cwd"] for each in sessions if isinstance(each.get("cwd"), str) and _lives(each)}
+    return {each["cwd"] for each in _live(config_dir) if isinstance(each.get("cwd"), str)}
+
+
+def ended(config_dir: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """The transcripts of sessions that no running client has open."""
+    live = {f"{each.get('sessionId')}.jsonl" for each in _live(config_dir)}
+    for transcript in _transcripts(config_dir):
+        if os.path.basename(transcript) not in live and os.path.isfile(transcript):
+            yield transcript, os.stat(transcript)
+
+
+def _live(config_dir: Path) -> Iterator[dict[str, Any]]:
+    return filter(_lives, map(_read_object, (config_dir / "sessions").glob("*.json")))
 
 
 def folder_of_author(memory_dir: Path, note: bytes) -> str | None:

@@ -194,6 +194,13 @@ def _open_in_browser(vault: Vault, previews: list[Preview]) -> None:
     click.echo("\n".join(preview.id for preview in previews))
 
 
+@notion_command.command()
+@click.argument("preview_id", metavar="ID")
+def propose(preview_id: str) -> None:
+    """Make the text on standard input a new page's preview. Empty input takes that back."""
+    _print_preview(notion_queue.propose(_vault(), preview_id, sys.stdin.read()))
+
+
 def _selection(ids: tuple[str, ...], everything: bool) -> tuple[str, ...] | None:
     if everything == bool(ids):
         raise click.UsageError("Give the ids from `memsyncd notion queue`, or --all.")

@@ -37,6 +37,7 @@ def _path(_context: object, _parameter: object, value: str | None) -> Path | Non
 @click.option("--exclude", metavar="GLOB", multiple=True, help="Never link this path or origin.")
 @click.option("--share", metavar="FOLDER", multiple=True, help="Let Claude read this folder too.")
 @click.option("--without", type=click.Choice(SWITCHES), multiple=True, help="Switch this off.")
+@click.option("--keeper", is_flag=True, help="Make this machine the one that does scheduled edits.")
 @click.option("--use-repo", is_flag=True, help="Commit to the vault's repository despite a remote.")
 @click.option("--no-git-ignore", is_flag=True, help="Let your repository see the agent's folders.")
 @click.option("--recreate", is_flag=True, help="Make the missing vault anew, keeping its copies.")
@@ -52,6 +53,7 @@ def link_command(
     exclude: tuple[str, ...],
     share: tuple[str, ...],
     without: tuple[str, ...],
+    keeper: bool,
     use_repo: bool,
     no_git_ignore: bool,
     recreate: bool,
@@ -74,17 +76,17 @@ def link_command(
     if vault is None and not config.load().vault.path and not (yes or as_json):
         vault = _choose_vault()
     request = Request(
-        vault,
-        project,
-        into,
-        private,
-        exclude,
-        (),
-        use_repo,
-        not no_git_ignore,
-        recreate,
-        share,
-        without,
+        vault=vault,
+        project=project,
+        into=into,
+        private=private,
+        exclude=exclude,
+        use_repo=use_repo,
+        git_ignore=not no_git_ignore,
+        recreate=recreate,
+        share=share,
+        switched_off=without,
+        keeper=keeper,
     )
     manager = service.manager()
     # Adding one project does not bring back a service that the user declined or removed.

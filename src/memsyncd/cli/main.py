@@ -37,6 +37,11 @@ COMMANDS = {
         "mcp": ("sharing", "Serve the vault over MCP."),
         "hook": ("sharing", "Answer a hook event."),
     },
+    "Upkeep": {
+        "vault": ("keeping", "Lay out the vault, index folders, rename notes."),
+        "daily": ("keeping", "Open today's note, with the backlog."),
+        "manifest": ("keeping", "Keep checklists for work that spans sessions."),
+    },
     "Import": {
         "notion": ("importing", "Preview and import Notion pages."),
     },

@@ -1,5 +1,6 @@
 """`run`, `sync`, `pause`, `resume` and `service`."""
 
+import contextlib
 import math
 import time
 from collections import deque
@@ -29,12 +30,17 @@ def run_command() -> None:
 @output.json_option
 def sync_command(as_json: bool) -> None:
     """Link, screen and commit once, now. Held files do not make it fail."""
-    from memsyncd.engine import indexing, sync
+    from memsyncd.engine import indexing, sync, upkeep
 
-    with output.progress() as progress, working(despite_bad_config=True) as session:
-        sync.link_projects(session, progress=progress)
-        saved = sync.save(session, progress=progress)
-        hazards = model.recorded(session.state)
+    with output.progress() as progress:
+        with working(despite_bad_config=True) as session:
+            sync.link_projects(session, progress=progress)
+        if not session.config_error:
+            with contextlib.suppress(MemsyncdError, OSError):  # No reason not to commit.
+                upkeep.catch_up(session.vault)
+        with working(despite_bad_config=True) as session:
+            saved = sync.save(session, progress=progress)
+            hazards = model.recorded(session.state)
     indexing.catch_up(session.vault)
     if as_json:
         held = [hazard.as_json() for hazard in hazards]

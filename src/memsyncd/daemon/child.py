@@ -15,7 +15,7 @@ class Child:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[str] | None = None
-        self._is_running = False
+        self._is_running = self.succeeded = False
 
     @property
     def is_running(self) -> bool:
@@ -24,7 +24,7 @@ class Child:
     def start(self, *args: str, then: Callable[[], None] = lambda: None) -> None:
         def work() -> None:
             try:
-                self.run(*args)
+                self.succeeded, _ = self.run(*args)
             finally:
                 self._is_running = False
             then()

@@ -7,8 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from memsyncd.daemon.child import Child
 from memsyncd.daemon.watch import inode_of
+from memsyncd.engine import upkeep
 from memsyncd.index import database, refresh, semantic
 from memsyncd.index.database import Index
+from memsyncd.store.apply import Change
+from memsyncd.vault import keeper
 from memsyncd.vault.root import Vault
 
 MAX_NOTES_HERE, MAX_PATHS = 25, 1000
@@ -32,22 +35,30 @@ class Indexer:
                 self._paths.update(paths)
         self._wake_worker()
 
-    def run(self, vault: Vault) -> None:
+    def run(self, vault: Vault) -> list[Change]:
+        """Return what the folders' `index.md` notes need, which is the keeper's to write."""
         if self._child.is_running:
-            return  # It wakes us when it ends.
+            return []  # It wakes us when it ends.
         with self._lock:
             paths, self._paths = self._paths, set()
         if paths is not None and not paths:
-            return
+            return []
+        changes: list[Change] = []
         try:
             with self._closed_on_failure(vault) as index:
                 is_done = refresh.refresh(index, paths, MAX_NOTES_HERE)
+                changes = upkeep.refresh_indexes(index, paths) if is_done else []
                 if is_done and time.monotonic() >= self._embed_at and semantic.is_behind(index):
                     is_done, self._embed_at = False, time.monotonic() + EMBED_EVERY_SECONDS
         except database.IndexDamaged:
             is_done = False
         if not is_done:
-            self._child.start("reindex", then=self._wake_worker)
+            self._child.start("reindex", then=self._after_child)
+        return changes if changes and keeper.is_keeper(vault) else []
+
+    def _after_child(self) -> None:
+        if self._child.succeeded:
+            self.changed(None)
 
     @contextlib.contextmanager
     def _closed_on_failure(self, vault: Vault) -> Iterator[Index]:

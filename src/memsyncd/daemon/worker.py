@@ -1,5 +1,7 @@
 """The one thread that does the daemon's work. No failure of a job ends it."""
 
+import contextlib
+import datetime
 import os
 import time
 
@@ -8,16 +10,18 @@ import structlog
 from memsyncd import pause, state
 from memsyncd.config import Config
 from memsyncd.daemon.announcer import Announcer, Answer
+from memsyncd.daemon.child import Child
 from memsyncd.daemon.inbox import Inbox, Job, Timing
 from memsyncd.daemon.indexer import Indexer
 from memsyncd.daemon.notion_desk import NotionDesk
 from memsyncd.daemon.senses import Senses
-from memsyncd.engine import indexing, resolve, sync
-from memsyncd.engine.session import current_config, open_vault, working
-from memsyncd.errors import ConfigError, MemsyncdError, NotSetUp, VaultError, explain
+from memsyncd.engine import indexing, resolve, session_logs, sync
+from memsyncd.engine.session import Session, current_config, open_vault, working
+from memsyncd.errors import ConfigError, MemsyncdError, NotSetUp, Stale, VaultError, explain
 from memsyncd.hazards import model
 from memsyncd.hazards.model import Hazard
 from memsyncd.links.plan import WAITING
+from memsyncd.vault import keeper
 from memsyncd.vault.root import Vault
 
 log = structlog.get_logger()
@@ -33,6 +37,7 @@ class Worker:
         self._indexer = Indexer(lambda: self.inbox.request(Job.INDEX, INDEX_DELAY_SECONDS))
         self._senses = Senses(self.inbox, self._indexer)
         self._announcer = Announcer(lambda: self.inbox.request(Job.ANSWER))
+        self._logger, self._reviewer = Child(), Child()
         self._notion = NotionDesk(lambda: self.inbox.request(Job.ANSWER))
         self._vault: Vault | None = None  # None while there is nothing that may be worked on.
         self._rescan_at = 0.0
@@ -49,7 +54,8 @@ class Worker:
         self._attempt(Job.SAVE, announce=False)
         self._announcer.close()
         self._notion.close()
-        self._indexer.stop()
+        for each in (self._indexer, self._logger, self._reviewer):
+            each.stop()
 
     def _attempt(self, job: Job, announce: bool = True) -> None:
         jobs = {
@@ -140,13 +146,22 @@ class Worker:
             if session.state.get("projects") != before:
                 log.info("projects", states={step.name: step.state for step in steps})
         self._senses.follow_projects()
+        if not (session.config_error or self._logger.is_running) and session_logs.due(
+            session.vault
+        ):
+            self._logger.start("vault", "logs", then=self._after_logging)
         # Nothing tells us when a client is killed.
         if self._senses.is_polling or any(step.state == WAITING for step in steps):
             self.inbox.request(Job.LINK, self._retry_seconds)
 
+    def _after_logging(self) -> None:
+        if self._logger.succeeded:  # Another session may have ended meanwhile.
+            self.inbox.request(Job.LINK, 1)
+
     def _index(self) -> None:
-        if self._vault:
-            self._indexer.run(self._vault)
+        if self._vault and (changes := self._indexer.run(self._vault)):
+            with working() as session, contextlib.suppress(Stale):  # Its edit brings us back.
+                session.vault.store.apply(changes)
 
     def _save(self) -> None:
         paths, again = self.inbox.take_paths(), True
@@ -188,7 +203,15 @@ class Worker:
     def _tidy(self) -> None:
         with working(despite_bad_config=True) as session:
             session.vault.store.kept.expire(session.vault.root)
+            self._review_if_due(session)
         indexing.expire_hook_caches()
+
+    def _review_if_due(self, session: Session) -> None:
+        vault, week = session.vault, list(datetime.date.today().isocalendar()[:2])
+        is_wanted = vault.config.upkeep.weekly_review and vault.config.links.enabled
+        if is_wanted and keeper.is_keeper(vault) and session.state.get("reviewed") != week:
+            session.state.put("reviewed", week)
+            self._reviewer.start("audit", "--review")
 
     def _announce(self) -> None:
         if not self.settings.daemon.notifications or pause.paused_until():

@@ -1,4 +1,4 @@
-"""Opens a file in the program that the user's desktop chooses for it."""
+"""Opens a file or a URL in the program that the user's desktop chooses for it."""
 
 import contextlib
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 from memsyncd.errors import MemsyncdError
 
 
-def open_file(file: Path) -> None:
+def open_file(file: Path | str) -> None:
     # On Debian, `open` can be a program that opens a virtual console.
     opener = "open" if sys.platform == "darwin" else "xdg-open"
     if shutil.which(opener):

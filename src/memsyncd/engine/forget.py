@@ -16,7 +16,7 @@ from memsyncd.hazards.copy_names import read_name
 from memsyncd.history import erase, location
 from memsyncd.history.lineage import Lineage, trace
 from memsyncd.history.repo import Repo
-from memsyncd.links import survey
+from memsyncd.links import privacy, survey
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.links.release import release
@@ -48,6 +48,12 @@ def plan(session: Session, typed: str) -> Erasure:
     projects = [step for step in steps if walk.within(_folder_of(step) or "", (top,))]
     notes = (catalog.note_of(folder) for folder in {top, *map(_folder_of, projects)} if folder)
     paths = {top, *filter(None, notes)}
+    owners = {
+        who for step in projects if step.link for who in (step.link.marker, *step.link.aliases)
+    }
+    paths |= {
+        log for log in privacy.logs_of(vault, owners) if not walk.is_evicted(vault.root / log)
+    }
     paths |= _conflict_copies(vault, paths)
     lineage = trace(repo, paths)
     erasure = Erasure(

@@ -124,6 +124,22 @@ def _record_import(ledger: Ledger, preview: Preview) -> None:
         ledger.sources.drop(preview.page_id)
 
 
+def propose(vault: Vault, typed: str, text: str) -> Preview:
+    """Put a condensed text in a new page's place, or with an empty one the page's own again."""
+    from memsyncd.engine.notion_sync import refresh_previews
+
+    ledger = Ledger(vault)
+    with locks.writing():
+        (preview,) = find_all(ledger, [typed])
+        source = ledger.sources.get(preview.page_id)
+        if source is None or preview.action != NEW:
+            raise MemsyncdError("Only a new page can be condensed. Edit an imported one in place.")
+        source.proposal = text.strip() or None
+        ledger.sources.put(preview.page_id, source)
+    refresh_previews(vault, [preview.page_id])
+    return find_all(ledger, [preview.page_id])[0]
+
+
 def reject(vault: Vault, ids: Sequence[str] | None) -> list[Preview]:
     ledger = Ledger(vault)
     with locks.writing():

@@ -12,7 +12,7 @@ from memsyncd import config, git, places, state
 from memsyncd.claude import layout
 from memsyncd.config import Config
 from memsyncd.desktop.service import Manager
-from memsyncd.engine import indexing, plugin, sharing, sync
+from memsyncd.engine import indexing, plugin, session_logs, sharing, sync
 from memsyncd.engine.session import working
 from memsyncd.engine.visibility import WHOLE_VAULT
 from memsyncd.errors import MemsyncdError, VaultError
@@ -24,6 +24,7 @@ from memsyncd.links import exposure, identity, names, plan, privacy
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.links.records import Records
+from memsyncd.vault import keeper
 from memsyncd.vault import root as vault_root
 from memsyncd.vault.root import Vault
 
@@ -44,6 +45,7 @@ class Request:
     recreate: bool = False
     share: tuple[str, ...] = ()
     switched_off: tuple[str, ...] = ()
+    keeper: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,7 @@ class Proposal:
     requested: dict[Path, str | None]
     users_repository: location.UsersRepository | None
     git_ignores: bool  # The agent's folders will be hidden from that repository.
+    takes_keeping: bool
     private: dict[Path, bool]  # The project whose privacy changes.
     seed: Path | None  # An earlier history that the new one continues.
 
@@ -109,7 +112,15 @@ def propose(request: Request) -> Proposal:
     private = {} if request.private is None else dict.fromkeys(requested, request.private)
     requested = {each.root: None for each in approved} | requested
     return Proposal(
-        Vault.of(old.replace(values)), changed, steps, requested, users, git_ignores, private, seed
+        Vault.of(old.replace(values)),
+        changed,
+        steps,
+        requested,
+        users,
+        git_ignores,
+        request.keeper,
+        private,
+        seed,
     )
 
 
@@ -130,6 +141,8 @@ def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step]
         with working() as session:
             with contextlib.suppress(MemsyncdError, OSError):  # The pass reports it.
                 plugin.keep_current(session.vault, repoint=True)
+            keeper.claim(session.vault, from_another=proposal.takes_keeping)
+            session_logs.due(session.vault)  # Logging starts now, and does not reach back.
             steps = sync.link_projects(session, proposal.requested, progress)
             for step in steps:
                 if step.folder and step.project.root in proposal.private:

@@ -16,6 +16,7 @@ from memsyncd.index.database import file_of
 from memsyncd.links import identity, privacy
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Link, Records
+from memsyncd.upkeep import manifest
 from memsyncd.vault.root import MARKER_FOLDER, Vault
 from memsyncd.vault.view import View, stamp
 
@@ -52,6 +53,14 @@ def view_from(cwd: Path) -> View:
     notes = (entry.note for entry in catalog.every_entry() if entry.note)
     markers = (f"{path}/{PROJECT_MARKER}" for path in hidden if not path.endswith(".md"))
     stamps += _stamps(vault.root / path for path in (*notes, *markers))
+    if hidden:  # A new log may be a hidden project's.
+        logs = vault.root / chosen.folders.sessions
+        stamps += _stamps([logs, *logs.glob("*/")])
+        own |= (
+            privacy.logs_of(vault, [link.marker, *link.aliases])
+            if link and folder in hidden
+            else set()
+        )
     usual = chosen.folders.of_the_agent
     moved_out = (each.folder for each in links if each.active and not within(each.folder, usual))
     view.include = [*usual, *moved_out]
@@ -69,6 +78,10 @@ def view_from(cwd: Path) -> View:
     view.pinned = [path for owner, _, path in pins if owner in names and chosen.agent.plugin]
     view.imported = list(chosen.agent.pins)
     view.switches = [n for n in SWITCHES if chosen.agent.plugin and getattr(chosen.agent, n)]
+    view.manifests = manifest.folder_in(vault)
+    view.places = {
+        role: getattr(chosen.folders, role) for role in ("knowledge", "decisions", "scratch")
+    }
     view.queue_folder = str(vault.data_dir / "notion/queue")
     return view
 

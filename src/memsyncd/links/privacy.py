@@ -1,11 +1,15 @@
 """Which parts of the vault belong to projects that others may not recall."""
 
+from collections.abc import Collection
 from pathlib import Path
 
+from memsyncd.fs import walk
 from memsyncd.links import identity
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Records
 from memsyncd.vault.root import Vault
+
+LOG_OWNER_KEY = "project-identity"
 
 
 def private_paths(vault: Vault, records: Records, catalog: Catalog) -> set[str]:
@@ -32,7 +36,7 @@ def _with_notes_and_copies(
     identities = set(vault.config.links.private)
     for link in records.links.values():
         if link.folder in folders and link.vault == vault.config.vault.id:
-            identities.add(link.marker)
+            identities.update((link.marker, *link.aliases))
             if not catalog.is_marked(link.folder) and link.active:  # Renamed a moment ago.
                 folders = folders.union(catalog.find_marked(link.marker))
     entries = catalog.every_entry()
@@ -41,7 +45,22 @@ def _with_notes_and_copies(
     for entry in entries:
         if entry.is_private or entry.folder in folders or identities.intersection(entry.identities):
             paths.update(filter(None, (entry.folder, entry.note)))
-    return paths
+            identities.update(entry.identities)
+    return paths | logs_of(vault, identities)
+
+
+def logs_of(vault: Vault, identities: Collection[str]) -> set[str]:
+    """These projects' session logs, and with them any that is evicted and so cannot tell."""
+    if not identities:
+        return set()
+    from memsyncd.vault import header
+
+    listing = walk.walk(vault.root, [vault.config.folders.sessions])
+    notes = (path for path in listing.files if path.lower().endswith(".md"))
+    owners = {
+        path: header.read_header(vault.read(path) or b"").get(LOG_OWNER_KEY) for path in notes
+    }
+    return listing.evicted | {path for path, who in owners.items() if str(who) in identities}
 
 
 def mark(vault: Vault, folder: str, is_private: bool) -> None:

@@ -27,6 +27,7 @@ class Source:
     blobs: dict[str, str]  # The paths that are yet to be written, to their bytes' digest.
     warnings: list[str]
     related: list[str] | None = None
+    proposal: str | None = None  # A condensed text that stands in for a new page's own.
     is_whole: bool = True  # False if an attachment may yet be had.
 
     @property

@@ -95,12 +95,11 @@ class Previewer:
             return  # Its note is only in the cloud. The next scan tries again.
         imported, references = ledger.imported.get(page_id), _References(self._paths, source)
         converted = convert(source.markdown, references)
-        note = render_note(source.page, converted.text, references)
-        if source.related:
-            links = "".join(f"- [[{name}]]\n" for name in source.related)
-            note = f"{note.rstrip()}\n\n## Related\n\n{links}"
-        fresh, local = note.encode(errors="replace"), self._vault.read(path)
-        action, new = NEW, fresh
+        fresh, local = _note(source, converted.text, references), self._vault.read(path)
+        if source.proposal and local is None:
+            converted = convert(source.proposal, references)
+            converted.warnings.append("This is a condensed text, not the page's own.")
+        action, new = NEW, _note(source, converted.text, references)
         if local is not None:
             # A note that another tool imported has no base, so its own edits cannot be told.
             merged = merge(path, ledger.blob(imported.base), local, fresh) if imported else None
@@ -151,3 +150,11 @@ class Previewer:
             yield "Your note and the page do not merge. `confirm --take` replaces your note."
         for finding in credentials.find(note)[:1]:
             yield f"Line {finding.line} has {finding.kind}, so the note would be held from history."
+
+
+def _note(source: Source, body: str, references: _References) -> bytes:
+    note = render_note(source.page, body, references)
+    if source.related:
+        links = "".join(f"- [[{name}]]\n" for name in source.related)
+        note = f"{note.rstrip()}\n\n## Related\n\n{links}"
+    return note.encode(errors="replace")

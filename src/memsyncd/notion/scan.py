@@ -11,7 +11,7 @@ from memsyncd.errors import ConfigError
 from memsyncd.fs import locks
 from memsyncd.hazards.screen import Progress
 from memsyncd.notion.api import Notion, PageError, parent_in
-from memsyncd.notion.convert import title_of
+from memsyncd.notion.convert import title_of, without_signatures
 from memsyncd.notion.fetch import fetch
 from memsyncd.notion.focus import Focus
 from memsyncd.notion.holdings import Holdings
@@ -117,6 +117,10 @@ class Scan:
             if not self._ledger.rejected.get(id):
                 earlier = self._ledger.sources.get(id)
                 source.related = earlier.related if earlier else None
+                if earlier and without_signatures(earlier.markdown) == without_signatures(
+                    source.markdown
+                ):
+                    source.proposal = earlier.proposal
                 self._ledger.sources.put(id, source)
         if not source.is_whole:
             return self._failed(id, f"“{title_of(page)}” lacks an attachment for now.")

@@ -24,12 +24,15 @@ class View:
     pinned: list[str]  # For this project.
     imported: list[str]  # The client loads these itself, through CLAUDE.md.
     switches: list[str]  # Those that are on.
+    places: dict[str, str]  # Folders by role.
+    manifests: str = ""
     queue_folder: str = ""
     stamps: list[tuple[str, int]]  # The files that this was worked out from, with their times.
 
     def __init__(self, **fields: object) -> None:
         self.include, self.exclude, self.agent_folders, self.read_only = [], [], [], []
         self.pinned, self.imported, self.switches, self.stamps = [], [], [], []
+        self.places = {}
         vars(self).update(fields)
 
     def is_current(self) -> bool:

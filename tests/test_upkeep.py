@@ -1,0 +1,224 @@
+import datetime
+import json
+import os
+import re
+import shlex
+import subprocess
+import time
+
+import click
+import pytest
+import yaml
+from support.machine import MEMSYNCD, notes_in, snapshot, wait_for, write
+
+from memsyncd.agent import briefing, views
+from memsyncd.cli.main import cli
+from memsyncd.upkeep.daily import format_moment
+from memsyncd.vault import header
+
+TODAY = datetime.date.today()
+
+
+def day(back):
+    return f"{TODAY - datetime.timedelta(back)}.md"
+
+
+@pytest.mark.parametrize(
+    ("layout", "paths"),
+    [
+        (
+            "para",
+            "00-inbox 10-projects 20-areas 30-resources 40-archive 50-daily Dashboard.md hot.md",
+        ),
+        (
+            "wiki",
+            "Projects/shop/index.md Projects/shop/Conversations Preferences Tags/tag-taxonomy.md",
+        ),
+        ("journal", "daily projects decisions research templates"),
+        ("flat", "CLAUDE.md Memories.base"),
+    ],
+)
+def test_each_layout(machine, shop, layout, paths):
+    machine.run("vault", "init", "--layout", layout)
+
+    assert all((machine.vault / path).exists() for path in paths.split())
+    assert (machine.vault / "CLAUDE.md").read_text().count("\n## ") == 7
+    assert yaml.safe_load((machine.vault / "Memories.base").read_text())["views"]
+    assert machine.json("config")["agent.read_only"] == ["30-resources"] * (layout == "para")
+    assert layout != "flat" or [path.name for path in machine.vault.glob("[!.]*/")] == ["AI"]
+    today = (machine.vault / machine.json("daily")["path"]).read_bytes()
+    assert str(header.read_header(today)["date"]) == str(TODAY)
+    before = snapshot(machine.vault)
+    assert machine.json("vault", "init", "--layout", layout)["made"] == []
+    assert snapshot(machine.vault) == before
+
+
+def test_an_existing_vault_keeps_its_shape_and_its_files(machine):
+    vault = machine.home / "Notes"
+    write(vault / "1 🚀 Projects/a.md", "\ufeff---\r\ncreated: 2024-01-01\r\nstate: x\r\n---\r\n")
+    write(vault / "Meta/Templates/b.md", "---\ncreated: 2024-01-01\n---\n")
+    write(vault / "claude.md", "mine\n")
+    write(vault / ".obsidian/daily-notes.json", '{"folder": "Log/", "format": "YYYY/MM-MMM/[d]D"}')
+    machine.link(vault=vault)
+
+    report = machine.json("vault", "init")
+
+    assert report["folders"] == {
+        "projects": "1 🚀 Projects",
+        "templates": "Meta/Templates",
+        "daily": "Log",
+    }
+    assert report["left"] == ["CLAUDE.md", ".obsidian/daily-notes.json"]
+    assert machine.json("config")["upkeep.header_fields"] == ["created"]
+    assert machine.json("daily")["path"] == f"Log/{TODAY:%Y/%m-%b}/d{TODAY.day}.md"
+
+
+def test_the_five_answers_reach_config_and_claude_md(machine, shop):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, "Recipes\nnonsense=x\ndaily=Täglich\nScans, Old\ndate, tags\n\n".encode())
+    subprocess.run([*MEMSYNCD, "vault", "init"], stdin=terminal, stdout=terminal, check=True)
+    text = (machine.vault / "CLAUDE.md").read_text()
+    assert all(part in text for part in ("- Recipes", "`Täglich/`", "`Scans/`", "`tags`", "hot.md"))
+    assert machine.json("config")["agent.read_only"] == ["Scans", "Old"]
+
+
+def test_moment_formats():
+    date = datetime.date(2027, 1, 2)
+    assert (
+        format_moment("dddd, MMMM Do YY [Week] ww gggg-GGGG-WW", date)
+        == "Saturday, January 2nd 27 Week 01 2027-2026-53"
+    )
+
+
+def test_backlog_items_are_carried_once_and_their_last_copy_decides(machine, shop):
+    old = "- [ ] call Bo #backlog\r\n- [ ] pay #backlog\r\n- [ ] plain\r\n"
+    old += "```\r\n- [ ] code #backlog\r\n```\r\n"
+    write(machine.vault / day(9), f"\ufeff{old}* [ ] 买菜 #Backlog")
+    write(machine.vault / day(2), "- [ ] call  Bo #backlog\n- [x] pay #backlog ✅ 2026-01-01\n")
+    today = write(machine.vault / day(0), "My morning.")
+
+    assert machine.json("daily")["carried"] == ["买菜 #Backlog", "call  Bo #backlog"]
+    assert today.read_text().startswith("My morning.\n\n")
+    today.write_text(today.read_text().replace("- [ ] 买菜 #Backlog\n", ""))
+
+    assert machine.json("daily")["carried"] == []
+    assert (machine.vault / day(9)).read_bytes().decode().endswith("* [ ] 买菜 #Backlog")
+
+
+def test_an_insight_is_never_written_twice(machine, shop):
+    assert machine.json("daily", "--insight", "[[a]] contradicts [[b]]")["insight_added"]
+    (machine.vault / day(0)).rename(machine.vault / day(3))
+    assert not machine.json("daily", "--insight", "[[A]]  contradicts [[b]]")["insight_added"]
+
+
+def test_an_index_keeps_the_users_text_and_the_daemon_keeps_it_current(machine, shop):
+    index = write(machine.vault / "Trips/index.md", "My intro.\r\n")
+    write(machine.vault / "Trips/Oslo.md", "---\ndescription: 'Fjords and #rain'\n---\n")
+    machine.run("vault", "index", "Trips")
+    index.write_bytes(index.read_bytes() + b"My outro.")
+    machine.start_daemon()
+    write(machine.vault / "Trips/2027/Rome.md", "Ruins.\n")
+
+    wait_for(lambda: "Rome" in machine.committed("Trips/index.md"))
+
+    assert index.read_bytes().decode().split("\r\n") == [
+        "My intro.",
+        "",
+        "<!-- memsyncd:index -->",
+        "- [[Trips/2027/Rome|Rome]]: Ruins.",
+        "- [[Trips/Oslo|Oslo]]: Fjords and \\#rain",
+        "<!-- /memsyncd:index -->",
+        "My outro.",
+    ]
+
+
+def test_only_the_keepers_daemon_edits_an_index(machine, shop):
+    write(machine.vault / "Trips/Oslo.md", "Fjords.\n")
+    machine.run("vault", "index")
+    write(machine.vault / ".memsyncd/keeper", "another machine\n")
+    machine.start_daemon()
+    write(machine.vault / "Trips/Rome.md", "Ruins.\n")
+    wait_for(lambda: machine.committed("Trips/Rome.md"))
+    time.sleep(1)
+    assert "Rome" not in (machine.vault / "Trips/index.md").read_text()
+    machine.link("--keeper")
+    assert "another" not in (machine.vault / ".memsyncd/keeper").read_text()
+
+
+def test_broken_markers_stop_an_index_from_eating_text(machine, shop):
+    index = write(machine.vault / "Trips/index.md", text := "<!-- memsyncd:index -->\nMine.\n")
+    assert "do not pair up" in machine.run("vault", "index", "Trips", status=1)
+    assert index.read_text() == text
+
+
+def test_rename_mends_every_kind_of_link_as_one_commit(machine, shop):
+    folder = machine.vault / "N"
+    before = {
+        "Old.md": "[up](../top.md) [[Old#Self]] [[#Self]]\n",
+        "a.md": '\ufeff---\r\nup: "[[Old]]"\r\n---\r\n[[old#H|x]] ![[N/Old]] `[[Old]]` '
+        "[m](Old.md#h)\r\n"
+        "\r\n| a |\r\n|---|\r\n| [[Old\\|y]] |\r\n\r\n[[Older]] [r][1]\r\n\r\n[1]: <Old.md>",
+        "b.md": "[[New one]]\n",
+        "map.canvas": '{"nodes":[{"file":"N/Old.md"}]}',
+    }
+    for name, text in before.items():
+        write(folder / name, text)
+    for other in ("top.md", "Far/away/New one.md"):
+        write(machine.vault / other, "x\n")
+    machine.sync()
+    commits = int(machine.git("rev-list", "--count", "HEAD"))
+
+    machine.run("vault", "rename", "Old", "N/S/New one")
+
+    assert notes_in(folder) == {
+        "S/New one.md": "[up](../../top.md) [[New one#Self]] [[#Self]]\n",
+        "a.md": '\ufeff---\r\nup: "[[New one]]"\r\n---\r\n[[New one#H|x]] '
+        "![[N/S/New one]] `[[Old]]` "
+        "[m](S/New%20one.md#h)\r\n\r\n| a |\r\n|---|\r\n| [[New one\\|y]] |\r\n\r\n[[Older]] [r][1]"
+        "\r\n\r\n[1]: <S/New one.md>",
+        "b.md": "[[Far/away/New one]]\n",
+        "map.canvas": '{"nodes":[{"file":"N/S/New one.md"}]}',
+    }
+    assert int(machine.git("rev-list", "--count", "HEAD")) == commits + 1
+    assert machine.git("status", "--porcelain") == ""
+
+
+def test_renaming_a_memory_mends_its_index_and_overwrites_nothing(machine, shop):
+    assert "exists already" in machine.run("vault", "rename", "shop/retry.md", "MEMORY", status=1)
+    machine.run("vault", "rename", "shop/retry.md", "policy")
+    assert "(policy.md)" in (shop.target / "MEMORY.md").read_text()
+
+
+def test_parallel_workers_never_share_an_item(machine, shop):
+    machine.run(
+        "manifest", "create", "port", input="\ufeff" + "".join(f"file {n}\r\n" for n in range(8))
+    )
+    command = [*MEMSYNCD, "manifest", "next", "port", "--json"]
+    workers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(9)]
+    claims = [json.loads(worker.communicate()[0]) for worker in workers]
+    assert sorted(claim["text"] for claim in claims if claim) == [f"file {n}" for n in range(8)]
+    machine.run("manifest", "done", "port", "file 0")
+    assert machine.json("manifest", "done", "port", "2")["done"] == 2
+    assert "port: 2 of 8 done" in briefing.briefing(views.current(str(shop.root)))
+
+
+def test_a_dead_workers_item_is_handed_out_again(machine, shop, monkeypatch):
+    machine.run("manifest", "create", "port", "a")
+    assert machine.json("manifest", "next", "port")
+    later = time.time() + 3700
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert machine.json("manifest", "next", "port")["text"] == "a"
+
+
+def test_every_command_that_a_skill_or_claude_md_names_exists(machine, shop):
+    machine.run("vault", "init")
+    files = [*machine.claude.glob("skills/memsyncd/**/*.md"), machine.vault / "CLAUDE.md"]
+    named = [line for file in files for line in re.findall(r"`memsyncd ([^`]+)`", file.read_text())]
+    assert len(named) > 10
+    for line in named:
+        command, words = cli, shlex.split(line)
+        while isinstance(command, click.Group):
+            command = command.get_command(None, words.pop(0))
+            assert command, line
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= flags, line
