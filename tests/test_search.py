@@ -310,6 +310,35 @@ def test_embeddings_find_a_note_that_shares_no_word(notes, machine, model):
     assert notes.found('"dog doctor"') == []
 
 
+def test_a_like_word_said_in_passing_counts(notes, model):
+    agenda = (
+        "The meeting covered the budget, the audit, the new invoices and the tax forms. Ada left "
+        "early to fetch her {}. The rest of us went through payroll and the quarterly forecast."
+    )
+    notes.add({"a.md": agenda.format("puppy"), "b.md": "Ada is here."})
+    notes.ask(semantic.embed)
+
+    assert notes.found("Does Ada have a dog?") == ["a.md", "b.md"]
+
+
+@pytest.mark.parametrize("word", ["the", "Zürich", "kuber*", "검색", "龘靐"])
+def test_words_that_the_model_skips_or_splits_are_still_found(notes, model, word):
+    text = word.replace("*", "netes")
+    notes.add({"a.md": text, "b.md": "Tax forms.", "c.md": "?!", "empty.md": ""})
+    notes.ask(semantic.embed)
+
+    assert notes.found(word)[0] == "a.md"
+
+
+def test_a_note_that_waits_for_its_embeddings_keeps_its_place(notes, model, monkeypatch):
+    notes.add({"a.md": f"{FILLER}A walrus."})
+    notes.ask(semantic.embed)
+    monkeypatch.setattr(semantic, "_CATCH_UP_NOTES", 0)
+    notes.add({"walrus.md": "A walrus."})
+
+    assert notes.found("walrus") == ["walrus.md", "a.md"]
+
+
 def test_only_changed_notes_are_embedded_again(notes, machine, model):
     notes.add({"a.md": "Our puppy barks.", "b.md": "Tax forms.", "empty.md": ""})
     assert notes.ask(semantic.embed) == 3

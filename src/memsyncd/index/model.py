@@ -3,6 +3,7 @@
 import os
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,12 @@ _TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model.onnx"
 _MAX_TOKENS = 256
 
 Vectors = NDArray[np.float32]
+
+
+class Embedding(NamedTuple):
+    whole: Vectors  # The mean of the tokens' vectors, of length one.
+    tokens: Vectors
+    words: list[tuple[str, list[int]]]  # In lower case, without accents; each with its tokens.
 
 
 class ModelUnavailable(MemsyncdError):
@@ -65,8 +72,7 @@ class Model:
             raise ModelUnavailable(str(folder), error) from error
         self._inputs = [each.name for each in self._session.get_inputs()]
 
-    def embed(self, text: str) -> Vectors:
-        """The mean of the tokens' vectors, of length one."""
+    def embed(self, text: str) -> Embedding:
         encoded = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MAX_TOKENS))
         ids = np.array([encoded.ids], dtype=np.int64)
         given = {
@@ -76,7 +82,14 @@ class Model:
         }
         tokens = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
         mean = tokens.mean(axis=0)
-        return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
+        return Embedding(mean / np.linalg.norm(mean), tokens, self._words(encoded.ids))
+
+    def _words(self, ids: list[int]) -> list[tuple[str, list[int]]]:
+        words: list[tuple[str, list[int]]] = []
+        for at, piece in enumerate(self._tokenizer.id_to_token(each) or "" for each in ids):
+            start, rows = words.pop() if words and piece.startswith("##") else ("", [])
+            words.append((start + piece.removeprefix("##"), [*rows, at]))
+        return [(word, rows) for word, rows in words if word.isalnum()]
 
 
 @lru_cache(maxsize=1)

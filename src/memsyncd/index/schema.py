@@ -1,6 +1,6 @@
 """The index's tables. The prompt hook loads this, so it imports nothing."""
 
-VERSION = 1  # Also raise it when notes are parsed or split into words differently.
+VERSION = 2  # Also raise it when notes are parsed or split into words differently.
 FIELDS = ("title", "description", "headings", "labels", "body")
 # A long note is several rows of `texts`, which bounds the cost of looking into one. A row's id is
 # its note's id times this, plus the part's number.
@@ -44,7 +44,13 @@ CREATE TABLE links (
     PRIMARY KEY (id, number)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_stem ON links (stem_key);
-CREATE TABLE vectors (digest BLOB PRIMARY KEY, places BLOB NOT NULL, passages BLOB NOT NULL);
+CREATE TABLE vectors (
+    digest BLOB PRIMARY KEY,
+    places BLOB NOT NULL,
+    passages BLOB NOT NULL,
+    token_counts BLOB NOT NULL,
+    tokens BLOB NOT NULL -- Last, so that a scan of the passages need not read past it.
+);
 CREATE VIRTUAL TABLE texts USING fts5(
     {", ".join(FIELDS)},
     tokenize = "porter unicode61 remove_diacritics 2 \

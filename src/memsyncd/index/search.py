@@ -62,18 +62,22 @@ def _best(
         dated = (f"files.id IN ({', '.join(map(str, nearness))})", ())
         found = _by_keywords(index, terms, phrases, dated, count) + found
     gist = [term.rstrip("*").replace(" ", "") for term in terms.holders if terms.is_telling(term)]
-    closeness = semantic.closeness(index, [asked.text, " ".join(gist)], where)
+    wordings = semantic.embed_question(index, [asked.text, " ".join(gist)])
+    closeness = semantic.closeness(index, wordings, where)
     parts = {} if phrases else semantic.closest(closeness, count)
     parts |= {part // MAX_PARTS: part for part in found}
     matches = matching.matches(index.db, terms, parts.values())
     by_part = ranking.scores(terms, matches)
     date_weight = ranking.DATE_SHARE * terms.weight_of(len(nearness))
-    scores = {
-        note: by_part.get(part, 0.0) + date_weight * nearness.get(note, 0)
-        for note, part in parts.items()
-    }
+    for_date = {note: date_weight * nearness[note] for note in parts if note in nearness}
+    scores = {note: by_part.get(part, 0.0) for note, part in parts.items()}
     if closeness:
-        scores = semantic.fuse(scores, closeness)
+        # The model reads the words as they were typed, not as `spelling` mended them.
+        weights = {word: terms.weights.get(word, terms.weight_of(0)) for word in asked.terms}
+        coverages = semantic.covered(index, wordings[0], weights, parts)
+        scores = semantic.fuse(scores, for_date, closeness, coverages)
+    else:
+        scores = {note: score + for_date.get(note, 0) for note, score in scores.items()}
     hits = []
     for note in sorted(scores, key=scores.__getitem__, reverse=True)[:limit]:
         if match := matches.get(parts[note]):

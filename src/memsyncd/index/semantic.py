@@ -1,17 +1,19 @@
 """Search by meaning, with the `semantic` extra. Importing this loads none of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsyncd.errors import MemsyncdError
 from memsyncd.index import paths, schema, words
 from memsyncd.index.database import Index
 
-MEANING_SHARE = 0.6
+if TYPE_CHECKING:
+    from memsyncd.index.model import Embedding
+
 MIN_SIMILARITY = 0.25  # Below it, a note that holds no word of the question is no answer.
 PASSAGE_CHARACTERS, MAX_PASSAGES = 400, 200
 _SCALE = 400  # To signed bytes: a unit vector of some hundred numbers has none above a third.
@@ -19,6 +21,18 @@ _CATCH_UP_NOTES = 10
 _LACKS_VECTORS = "digest NOT IN (SELECT digest FROM vectors)"
 # A line, or of a long one as many sentences, else words, else characters as fit.
 _PIECE = r"\S(?:.{0,380}$|.{0,380}[.!?\u3002](?=\s)|.{0,380}(?=\s)|.{0,380})"
+
+
+class Shares(NamedTuple):
+    keywords: float
+    date: float
+    similarity: float
+    coverage: float
+
+
+# Coverage takes over some of the keywords' work, but it knows no dates.
+SHARES = Shares(keywords=0.25, date=0.4, similarity=0.25, coverage=0.5)
+SHARES_WITHOUT_COVERAGE = Shares(keywords=0.4, date=0.4, similarity=0.6, coverage=0)
 
 
 class Closeness(NamedTuple):
@@ -59,7 +73,7 @@ def catch_up(index: Index) -> None:
 def _add(index: Index, folder: str, missing: list[tuple[int, bytes]]) -> int:
     import numpy as np
 
-    from memsyncd.index import model
+    from memsyncd.index import coverage, model
 
     done = 0
     for note, digest in missing:
@@ -70,11 +84,12 @@ def _add(index: Index, folder: str, missing: list[tuple[int, bytes]]) -> int:
         ).fetchall()
         if rows:  # None if another process changed or embedded it meanwhile.
             places, texts = zip(*islice(_passages(rows), MAX_PASSAGES), strict=True)
-            vectors = np.stack([model.load(folder).embed(text) for text in texts]) * _SCALE
+            embeddings = [model.load(folder).embed(text) for text in texts]
+            vectors = np.stack([each.whole for each in embeddings]) * _SCALE
             packed = vectors.round().clip(-127, 127).astype(np.int8).tobytes()
             index.db.execute(
-                "REPLACE INTO vectors VALUES (?, ?, ?)",
-                (digest, np.array(places, np.int32).tobytes(), packed),
+                "REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)",
+                (digest, np.array(places, np.int32).tobytes(), packed, *coverage.pack(embeddings)),
             )
             done += 1
     return done
@@ -101,19 +116,28 @@ def _passages(rows: list[tuple[str, str, str]]) -> Iterator[tuple[tuple[int, int
             first = (first + last + 1) // 2
 
 
-def closeness(index: Index, wordings: list[str], where: paths.Condition) -> dict[int, Closeness]:
-    """For each note that has embeddings. Empty without the model, which this never downloads."""
+def embed_question(index: Index, wordings: list[str]) -> list["Embedding"]:
+    """Empty without the model, which this never downloads."""
     folder = index.fact("model")
     if not (folder and is_installed()):
-        return {}
-    import numpy as np
-
+        return []
     from memsyncd.index import model
 
     try:
-        asked = np.mean([model.load(folder).embed(text) for text in wordings if text], 0) / _SCALE
+        return [model.load(folder).embed(text) for text in wordings if text]
     except MemsyncdError:
-        return {}  # `embed` reports it.
+        return []  # `embed` reports it.
+
+
+def closeness(
+    index: Index, wordings: list["Embedding"], where: paths.Condition
+) -> dict[int, Closeness]:
+    """For each note that has embeddings."""
+    if not wordings:
+        return {}
+    import numpy as np
+
+    asked = np.mean([each.whole for each in wordings], 0) / _SCALE
     found = {}
     for note, places, packed in index.db.execute(
         "SELECT id, places, passages FROM files JOIN notes USING (id) JOIN vectors USING (digest) "
@@ -134,13 +158,35 @@ def closest(found: dict[int, Closeness], count: int) -> dict[int, int]:
     return {note: found[note].part for note in near[:count]}
 
 
-def fuse(scores: dict[int, float], found: dict[int, Closeness]) -> dict[int, float]:
+def covered(
+    index: Index, question: "Embedding", weights: dict[str, float], notes: Iterable[int]
+) -> dict[int, float]:
+    from memsyncd.index import coverage
+
+    return coverage.of_notes(index.db, question, weights, notes)
+
+
+def fuse(
+    scores: dict[int, float],
+    for_date: dict[int, float],
+    found: dict[int, Closeness],
+    coverages: dict[int, float],
+) -> dict[int, float]:
     """Scores are added, not ranks: a rank hides how far ahead a note is."""
-    best = max(scores.values(), default=0) or 1
+    shares = SHARES if coverages else SHARES_WITHOUT_COVERAGE
+    best = max((score + for_date.get(note, 0) for note, score in scores.items()), default=0) or 1
     nearest = max(each.similarity for each in found.values())
+    fullest = max(coverages.values(), default=0)
     fused = {}
     for note, score in scores.items():
+        keywords, date = score / best, for_date.get(note, 0) / best
         # A note that waits for its embeddings must not sink for it.
-        similarity = found[note].similarity if note in found else nearest * score / best
-        fused[note] = (1 - MEANING_SHARE) * score / best + MEANING_SHARE * similarity
+        similarity = found[note].similarity if note in found else nearest * (keywords + date)
+        coverage = coverages.get(note, fullest * (keywords + date))
+        fused[note] = (
+            shares.keywords * keywords
+            + shares.date * date
+            + shares.similarity * similarity
+            + shares.coverage * coverage
+        )
     return fused
