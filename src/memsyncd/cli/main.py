@@ -41,6 +41,7 @@ COMMANDS = {
         "vault": ("keeping", "Lay out the vault, index folders, rename notes."),
         "daily": ("keeping", "Open today's note, with the backlog."),
         "manifest": ("keeping", "Keep checklists for work that spans sessions."),
+        "board": ("board", "Refresh the Kanban board from the vault and GitHub."),
     },
     "Import": {
         "notion": ("importing", "Preview and import Notion pages."),

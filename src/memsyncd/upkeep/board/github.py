@@ -1,0 +1,97 @@
+"""The one module that talks to `gh`."""
+
+import json
+import os
+import re
+import subprocess
+from typing import Any, NamedTuple
+
+from memsyncd.errors import MemsyncdError
+from memsyncd.vault.credentials import mask_text
+
+TIMEOUT_SECONDS = 30
+_LOGGED_OUT = 4
+_QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
+_TERMINAL_ONLY = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
+_SEARCHES = {
+    "mine": "author:@me",
+    "requested": "review-requested:@me",
+    "related": "involves:@me -author:@me -review-requested:@me",
+}
+_FIELDS = (
+    "issueCount nodes { ... on PullRequest { title url isDraft "
+    "commits(last: 1) { nodes { commit { statusCheckRollup { state } } } } } }"
+)
+PULL_URL = re.compile(r"https?://([\w.-]+)(?::\d+)?/([\w.-]+/[\w.-]+)/pull/(\d+)", re.A)
+
+
+class Unavailable(MemsyncdError):
+    """GitHub could not be asked, so nothing may be concluded about its pull requests."""
+
+
+class Pull(NamedTuple):
+    origin: str
+    name: str
+    title: str
+    url: str
+    is_draft: bool
+    is_failing: bool
+
+
+class Found(NamedTuple):
+    pulls: list[Pull]
+    unlisted: int
+
+
+def origin_in(url: re.Match[str]) -> str:
+    return f"{url[1]}/{url[2]}".lower()
+
+
+def open_pulls() -> list[Found]:
+    """The user's own, those that await their review, and others that involve them."""
+    searches = (
+        f'{name}: search(type: ISSUE, first: 100, query: "is:pr is:open archived:false '
+        f'sort:updated-desc {terms}") {{ {_FIELDS} }}'
+        for name, terms in _SEARCHES.items()
+    )
+    answer = _ask(f"query {{ {' '.join(searches)} }}")
+    try:
+        data = json.loads(answer)["data"]
+        return [_found(data[name]) for name in _SEARCHES]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Unavailable("GitHub's answer could not be read. Try again later.") from None
+
+
+def _ask(query: str) -> bytes:
+    environment = {name: value for name, value in os.environ.items() if name not in _TERMINAL_ONLY}
+    try:
+        done = subprocess.run(
+            ["gh", "api", "graphql", "-f", f"query={query}"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment | _QUIET,
+            timeout=TIMEOUT_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise Unavailable(f"`gh` gave no answer in {TIMEOUT_SECONDS} s. Try again later.") from None
+    except OSError:
+        raise Unavailable("`gh` was not found. Install it, then run `gh auth login`.") from None
+    if done.returncode == _LOGGED_OUT or b"HTTP 401" in done.stderr:
+        raise Unavailable("`gh` is not logged in. Run `gh auth login`.")
+    if done.returncode:
+        said = mask_text(done.stderr.decode(errors="replace")).strip().partition("\n")[0]
+        raise Unavailable(f"`gh` failed ({said[:200]}). `gh auth status` may say more.")
+    return done.stdout
+
+
+def _found(search: dict[str, Any]) -> Found:
+    pulls = []
+    for node in filter(None, search["nodes"]):
+        if url := PULL_URL.fullmatch(node["url"]):
+            checks = (each["commit"]["statusCheckRollup"] for each in node["commits"]["nodes"])
+            fails = any(check and check["state"] in ("FAILURE", "ERROR") for check in checks)
+            name = f"{url[2]}#{url[3]}"
+            pulls.append(Pull(origin_in(url), name, node["title"], url[0], node["isDraft"], fails))
+    # In an order that a new comment does not change.
+    return Found(sorted(pulls), search["issueCount"] - len(pulls))

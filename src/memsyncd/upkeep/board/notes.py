@@ -1,0 +1,95 @@
+"""The vault's notes and tasks as cards, and the way back from a ticked card to its task."""
+
+import datetime
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memsyncd.fs import walk
+from memsyncd.index.database import Index
+from memsyncd.index.search import Filters, search
+from memsyncd.index.sight import Sight
+from memsyncd.store.apply import Change, digest
+from memsyncd.upkeep.board import cards
+from memsyncd.upkeep.board.cards import Card
+from memsyncd.upkeep.daily import DailyNotes, Task, backlog_in
+from memsyncd.vault import note
+from memsyncd.vault.credentials import mask_text
+from memsyncd.vault.generated import wikilink
+from memsyncd.vault.root import Vault
+
+_ALL = 2**31
+_DUE = re.compile(r"(?:📅|due::?) *(\d{4}-\d\d-\d\d)")
+
+
+class Listed(NamedTuple):
+    """Paths, with their titles."""
+
+    active: dict[str, str]
+    sketches: dict[str, str]
+    revisit: dict[str, str]
+    backlog: dict[str, str]
+
+
+def listed(index: Index, sight: Sight) -> Listed:
+    def having(*queries: str) -> dict[str, str]:
+        hits = (hit for query in queries for hit in search(index, query, Filters(), sight, _ALL))
+        return dict(sorted((hit.path, mask_text(hit.title)) for hit in hits))
+
+    sketches = having("tag:sketch", "tag:idea", "type:sketch", "type:idea")
+    return Listed(having("status:active"), sketches, having("tag:revisit"), having("tag:backlog"))
+
+
+def _contents(vault: Vault, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    for path in paths:
+        if not walk.is_evicted(vault.root / path) and (data := walk.read(vault.root / path)):
+            yield path, data
+
+
+def open_tasks(vault: Vault, found: Listed, today: datetime.date) -> list[tuple[Card, Task]]:
+    daily = DailyNotes(vault)
+    days = {path for path, _ in daily.until(today)}
+    # A daily item's key leaves out its note, so that its card follows it from day to day.
+    keyed = [(task.key, task) for task in daily.backlog(today)]
+    for path, data in _contents(vault, (path for path in found.backlog if path not in days)):
+        keyed += [(f"{path}\0{task.key}", task) for task in backlog_in(path, data) if task.is_open]
+    return [(Card(cards.BACKLOG, key, _text(task), task.path), task) for key, task in keyed]
+
+
+def _text(task: Task) -> str:
+    words = re.sub(r"(?i)(?<!\S)#backlog(?!\S)|\s\^[\w-]+$", "", task.text).split()
+    return f"{mask_text(' '.join(words))} ({wikilink(task.path)})"
+
+
+def note_cards(found: Listed) -> Iterator[Card]:
+    for lane, titles in ((cards.SKETCHES, found.sketches), (cards.ACTIVE, found.active)):
+        yield from (Card(lane, path, wikilink(path, title), path) for path, title in titles.items())
+
+
+def overdue(
+    vault: Vault, found: Listed, tasks: list[tuple[Card, Task]], today: datetime.date
+) -> Iterator[Card]:
+    for card, task in tasks:
+        if (due := _DUE.search(task.text)) and due[1] < today.isoformat():
+            yield card._replace(lane=cards.HEADS_UP, text=f"Overdue: {card.text}")
+    titles = found.active | found.revisit
+    for path, data in _contents(vault, titles):
+        fields = note.parse(path, data).properties
+        days = re.findall(r"\d{4}-\d\d-\d\d", str([fields.get("due"), fields.get("revisit")]))
+        if days and min(days) < today.isoformat():
+            text = f"Overdue since {min(days)}: {wikilink(path, titles[path])}"
+            yield Card(cards.HEADS_UP, path, text, path)
+
+
+def ticks(vault: Vault, tasks: list[Task]) -> Iterator[Change]:
+    """Only each checkbox's byte changes, whatever the note's encoding."""
+    for path, old in _contents(vault, sorted({task.path for task in tasks})):
+        codec = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(old[:2], "latin-1")
+        whole = len(old) if codec == "latin-1" else len(old) // 2 * 2
+        lines = old[:whole].decode(codec, "surrogatepass").split("\n")
+        keys = {task.key for task in tasks if task.path == path}
+        for task in backlog_in(path, old):
+            if task.is_open and task.key in keys:
+                lines[task.line - 1] = re.sub(r"\[[ /]\]", "[x]", lines[task.line - 1], count=1)
+        new = "\n".join(lines).encode(codec, "surrogatepass") + old[whole:]
+        yield Change(path, digest(old), new)
