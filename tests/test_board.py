@@ -1,3 +1,4 @@
+import datetime
 import json
 import re
 import shutil
@@ -60,7 +61,7 @@ def test_pull_requests_arrive_as_text_and_outlast_a_logout(machine, board, githu
     github["requested"].append(pull("bob/other", "Elsewhere"))
     machine.run("board")
     text = board.read_text()
-    assert r"Checks fail: Fix \[\[x\]\] ********" in text
+    assert r"Checks fail: Fix \[\[x\]\] ghp_********" in text
     assert text.count("1 more outside your focus") == 2
     assert "acme" not in text
     assert machine.committed("AI/Board.md") == text
@@ -125,3 +126,27 @@ def test_unshared_notes_are_a_count_wherever_claude_looks(machine, board):
     machine.run("board")
     assert "Novel" not in board.read_text()
     assert "1 more in notes that Claude may not see" in board.read_text()
+
+
+def test_heads_up_names_a_held_note_without_gh(machine, shop, board):
+    shop.remember("key.md", f"{TOKEN}\n")
+    machine.sync()
+    report = machine.json("board")
+    assert "`gh` was not found" in report["github_problem"]
+    assert [card["path"] for card in report["lanes"][0]["cards"]] == ["AI/memory/shop/key.md"]
+    assert not machine.json("board")["changed"]
+
+
+def test_a_daily_item_is_one_card_and_ticks_its_latest_copy(machine, board):
+    days = [datetime.date.today() - datetime.timedelta(back) for back in (2, 1)]
+    older, newer = (write(machine.vault / f"{day}.md", "- [ ] Call #backlog\n") for day in days)
+    machine.run("board")
+    assert board.read_text().count("Call") == 1
+    write(board, board.read_text().replace("[ ]", "[x]"))
+    machine.run("board")
+    assert (older.read_text()[3], newer.read_text()[3]) == (" ", "x")
+    assert "Call" not in board.read_text()
+    assert set(machine.git("show", "--name-only", "--format=").split()) == {
+        "AI/Board.md",
+        newer.name,
+    }

@@ -23,11 +23,12 @@ class Board:
             )
         body = header.body(data)
         self._header = data[: len(data) - len(body)]
-        self._newline = "\r\n" if b"\r\n" in data else "\n"
-        self._lines = re.split(r"\r?\n", body.decode())
+        # Each line keeps its own carriage return, so that mixed line ends stay as they are.
+        self._return = "\r" * (b"\r\n" in data)
+        self._lines = body.decode().split("\n")
 
     def as_bytes(self) -> bytes:
-        return self._header + self._newline.join(self._lines).encode(errors="replace")
+        return self._header + "\n".join(self._lines).encode(errors="replace")
 
     def ticked(self) -> set[str]:
         found = filter(None, map(_GENERATED.fullmatch, self._lines))
@@ -52,9 +53,9 @@ class Board:
             has_remarks = "".join(self._lines[number + 1 : number + 2]).startswith(("\t", "  "))
             if old["id"] in wanted:
                 placed.add(old["id"])
-                lines.append(_line(wanted[old["id"]], old["box"]))
+                lines.append(_line(wanted[old["id"]], old["box"]) + line[old.end("id") :])
             elif must_go(old["text"]):
-                lines += [f"- [{old['box']}] (hidden)"] * has_remarks
+                lines += [f"- [{old['box']}] (hidden){self._return}"] * has_remarks
             elif keep_github and old["id"].startswith(FROM_GITHUB):
                 lines.append(line)
             elif lane not in LANES or has_remarks or old["id"].startswith(RETIRED):
@@ -80,12 +81,20 @@ class Board:
         headings = {at: found[1] for at in range(end) if (found := _LANE.fullmatch(lines[at]))}
         start = next((at for at, name in headings.items() if name == lane), None)
         if start is None:
-            gap = [""] * bool(not end or lines[end - 1].strip())
-            lines[end:end] = [*gap, f"## {lane}", "", *new, ""]
+            gap = [""] * (end == len(lines) or bool(lines[end - 1].strip()))
+            self._insert(end, [*gap, f"## {lane}", "", *new, *[""] * (end < len(lines))])
         elif new:
             stop = next((at for at in headings if at > start), end)
             last = max(at for at in range(start, stop) if lines[at].strip())
-            lines[last + 1 : last + 1] = [""] * (last == start) + new
+            self._insert(last + 1, [""] * (last == start) + new)
+
+    def _insert(self, at: int, new: list[str]) -> None:
+        if at == len(self._lines):  # The last entry is what follows the final line end.
+            if self._lines[-1]:
+                self._lines[-1:] = [self._lines[-1] + self._return, ""]
+            else:
+                at -= 1
+        self._lines[at:at] = [line + self._return for line in new]
 
 
 def _line(card: Card, box: str = " ") -> str:
