@@ -29,7 +29,7 @@ def github(machine, needs, monkeypatch):
             query = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["query"]
             names = re.findall(r"(\w+): search", query)
             data = {name: {"issueCount": len(pulls[name]), "nodes": pulls[name]} for name in names}
-            self.send_response(200)
+            self.send_response(200 if "dummy" in self.headers.get("Authorization", "") else 401)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
             self.wfile.write(json.dumps({"data": data}).encode())
@@ -65,6 +65,9 @@ def test_pull_requests_arrive_as_text_and_outlast_a_logout(machine, board, githu
     assert text.count("1 more outside your focus") == 2
     assert "acme" not in text
     assert machine.committed("AI/Board.md") == text
+    (machine.home / "gh.sock").rename(machine.home / "away.sock")
+    assert "`gh` failed" in machine.run("board")
+    (machine.home / "away.sock").rename(machine.home / "gh.sock")
     monkeypatch.delenv("GH_TOKEN")
     assert "gh auth login" in machine.run("board")
     assert "gh auth login" not in machine.run("board")
