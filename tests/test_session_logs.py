@@ -61,12 +61,27 @@ def test_a_resumed_session_updates_its_note_and_keeps_what_the_agent_wrote(machi
     worked(machine, shop)
     machine.sync()
     (log,) = logs(machine)
+    log = log.rename(log.with_name("A nicer name.md"))
     log.write_text(log.read_text() + "\n- [ ] Half-up or half-even?\n")
     worked(machine, shop, said("Second sitting."))
     machine.sync()
     assert logs(machine) == [log]
     assert "> Second sitting." in log.read_text()
     assert log.read_text().endswith("- [ ] Half-up or half-even?\n")
+
+
+def test_a_commit_in_another_repository_is_not_listed(machine, shop):
+    other = machine.project("work/nda").root
+    git(other, "commit", "-qm", "CLIENT WORK", "--allow-empty")
+    call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": "git commit"}}
+    turns = (("assistant", call, 2020), ("user", {"tool_use_id": "1"}, 2090))
+    records = (
+        {"type": kind, "cwd": str(other), "timestamp": f"{year}-01-01", "message": {"content": [b]}}
+        for kind, b, year in turns
+    )
+    worked(machine, shop, "".join(json.dumps(record) + "\n" for record in records))
+    machine.sync()
+    assert "CLIENT WORK" not in logs(machine)[0].read_text()
 
 
 def test_the_daemon_logs_a_session_only_once_it_has_ended(machine, shop):

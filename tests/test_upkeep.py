@@ -189,6 +189,32 @@ def test_renaming_a_memory_mends_its_index_and_overwrites_nothing(machine, shop)
     assert "(policy.md)" in (shop.target / "MEMORY.md").read_text()
 
 
+def test_rename_keeps_a_single_quoted_header_valid_and_makes_no_case_twin(machine, shop):
+    note = write(machine.vault / "a.md", "---\nq: '[[Old]]'\n---\n")
+    write(machine.vault / "Old.md", "x\n")
+    assert "exists already" in machine.run("vault", "rename", "Old", "A", status=1)
+    machine.run("vault", "rename", "Old", "Bob's note")
+    assert yaml.safe_load(note.read_text().strip("-\n")) == {"q": "[[Bob's note]]"}
+
+
+def test_an_index_lists_nothing_ignored_or_private(machine, shop):
+    write(machine.vault / ".gitignore", "diary.md\n")
+    write(machine.vault / "diary.md", "feelings\n")
+    machine.run("vault", "index", machine.vault)
+    assert "retry" in (machine.vault / "index.md").read_text()
+    machine.link("--project", shop.root, "--private")
+    assert not re.search("retry|diary", (machine.vault / "index.md").read_text())
+
+
+def test_a_private_projects_manifest_stays_with_its_memory(machine, shop, monkeypatch):
+    machine.link("--project", shop.root, "--private")
+    monkeypatch.chdir(shop.root)
+    machine.run("manifest", "create", "merger", "call them")
+    assert (shop.target / "manifests/merger.json").exists()
+    monkeypatch.chdir(machine.home)
+    assert machine.json("manifest", "status") == []
+
+
 def test_parallel_workers_never_share_an_item(machine, shop):
     machine.run(
         "manifest", "create", "port", input="\ufeff" + "".join(f"file {n}\r\n" for n in range(8))

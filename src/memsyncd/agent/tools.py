@@ -153,14 +153,14 @@ class Tools:
         if action != "status" and view.is_read_only(view.manifests):
             raise MemsyncdError(f"The user has made {view.manifests} read-only.")
         with working() as session:
-            vault = session.vault
+            shelf = manifest.Shelf(session.vault, view.manifests)
             actions: dict[str, Callable[[], object]] = {
-                "create": lambda: manifest.create(vault, name, items or []),
-                "next": lambda: manifest.take_next(vault, name, "") or "No item is left to claim.",
-                "done": lambda: manifest.finish(vault, name, str(item), result),
-                "status": lambda: [
-                    manifest.status(vault, n) for n in ([name] if name else manifest.names(vault))
-                ],
+                "create": lambda: manifest.create(shelf, name, items or []),
+                "next": lambda: manifest.take_next(shelf, name, "") or "No item is left to claim.",
+                "done": lambda: manifest.finish(shelf, name, str(item), result),
+                "status": lambda: (
+                    manifest.status(shelf, name) if name else manifest.statuses(shelf)
+                ),
             }
             return json.dumps(actions[action](), ensure_ascii=False)
 

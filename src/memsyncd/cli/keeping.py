@@ -5,6 +5,7 @@ import datetime
 import os
 import re
 import sys
+from pathlib import Path
 from urllib.parse import quote
 
 import click
@@ -12,7 +13,7 @@ import click
 from memsyncd import config
 from memsyncd.cli import output
 from memsyncd.cli.output import plural, say
-from memsyncd.engine import session_logs, upkeep, vault_init
+from memsyncd.engine import session_logs, upkeep, vault_init, visibility
 from memsyncd.engine.session import working
 from memsyncd.errors import MemsyncdError
 from memsyncd.upkeep import manifest
@@ -65,11 +66,16 @@ def _ask(proposed: Answers) -> Answers:
             break
         except MemsyncdError as error:
             say(f"{error} Write role=folder, with commas between.")
+    while True:
+        read_only = listed("3/5 Where may Claude never write?", ", ".join(proposed.read_only))
+        if not any(re.search(r"^[~/]|\.\.", folder) for folder in read_only):
+            break
+        say("Name folders relative to the vault.")
     return dataclasses.replace(
         proposed,
         purpose=purpose,
         roles=roles,
-        read_only=listed("3/5 Where may Claude never write?", ", ".join(proposed.read_only)),
+        read_only=read_only,
         fields=listed("4/5 Which fields does each header have?", ", ".join(proposed.fields)),
         rituals=click.prompt("5/5 How should a session start and end?", default=proposed.rituals),
     )
@@ -97,7 +103,7 @@ def rename(old: str, new: str, as_json: bool) -> None:
         return output.print_json({"path": path, "mended": mended, "unmended": unmended})
     say(f"Moved to {path}, and mended links in {plural(len(mended), 'note')}.")
     return output.print_some(
-        [f"{p} is read-only or in the cloud: mend it yourself" for p in unmended]
+        [f"{p} is read-only, in the cloud or oddly saved: mend it" for p in unmended]
     )
 
 
@@ -143,11 +149,18 @@ def manifest_command() -> None:
     """Checklists for work that spans sessions. Safe for parallel workers."""
 
 
+def _shelf(vault: Vault) -> manifest.Shelf:
+    own = visibility.view_from(Path.cwd()).manifests
+    return manifest.Shelf(vault, own or f"{vault.config.folders.scratch}/manifests")
+
+
 def _print_status(rows: list[manifest.Json], as_json: bool, one: bool = True) -> None:
     if as_json:
         return output.print_json(rows[0] if one else rows)
     lines = [
-        f"{r['name']}: {r['done']} of {r['total']} done, {r['claimed']} under way" for r in rows
+        r.get("problem")
+        or f"{r['name']}: {r['done']} of {r['total']} done, {r['claimed']} under way"
+        for r in rows
     ]
     return output.print_some(lines or ["There is no manifest."], "")
 
@@ -160,7 +173,7 @@ def create(name: str, items: tuple[str, ...], as_json: bool) -> None:
     """Start a checklist from the arguments, or from the lines of standard input."""
     texts = list(items) or ([] if sys.stdin.isatty() else sys.stdin.read().splitlines())
     with working() as session:
-        _print_status([manifest.create(session.vault, name, texts)], as_json)
+        _print_status([manifest.create(_shelf(session.vault), name, texts)], as_json)
 
 
 @manifest_command.command("next")
@@ -170,7 +183,7 @@ def create(name: str, items: tuple[str, ...], as_json: bool) -> None:
 def next_command(name: str, worker: str, as_json: bool) -> None:
     """Claim the next item, and print its id and text. Prints nothing when none is left."""
     with working() as session:
-        item = manifest.take_next(session.vault, name, worker)
+        item = manifest.take_next(_shelf(session.vault), name, worker)
     if as_json:
         output.print_json(item)
     elif item:
@@ -185,7 +198,7 @@ def next_command(name: str, worker: str, as_json: bool) -> None:
 def done(name: str, item: str, result: str, as_json: bool) -> None:
     """Tick an item, named by its id or its text."""
     with working() as session:
-        _print_status([manifest.finish(session.vault, name, item, result)], as_json)
+        _print_status([manifest.finish(_shelf(session.vault), name, item, result)], as_json)
 
 
 @manifest_command.command()
@@ -193,6 +206,6 @@ def done(name: str, item: str, result: str, as_json: bool) -> None:
 @output.json_option
 def status(name: str | None, as_json: bool) -> None:
     """Show the progress of one checklist, or of all."""
-    vault = Vault.open(config.load())
-    rows = [manifest.status(vault, each) for each in ([name] if name else manifest.names(vault))]
+    shelf = _shelf(Vault.open(config.load()))
+    rows = [manifest.status(shelf, name)] if name else manifest.statuses(shelf)
     _print_status(rows, as_json, one=bool(name))

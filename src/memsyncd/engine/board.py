@@ -110,9 +110,9 @@ def _common_view(vault: Vault, limits: Limits) -> View:
     include = [*chosen.folders.of_the_agent, *(link.folder for link in limits.linked)]
     return View(
         root=str(vault.root),
-        include=include + visibility._tops(chosen.agent.shared),
+        include=include + visibility.tops(chosen.agent.shared),
         exclude=sorted(limits.hidden),
-        read_only=visibility._tops(chosen.agent.read_only),
+        read_only=visibility.tops(chosen.agent.read_only),
     )
 
 

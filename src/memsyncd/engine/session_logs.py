@@ -93,10 +93,10 @@ def _write(subject: Subject, session: str, work: transcript.Work) -> None:
     with working() as now:
         vault = now.vault
         listing = walk.walk(vault.root, [vault.config.folders.sessions])
-        earlier = (
-            p for p in (*listing.files, *listing.evicted) if p.endswith(f" {session[:8]}.md")
-        )
-        path = next(earlier, None) or session_note.path_for(vault, subject, session, work)
+        path = session_note.path_for(vault, subject, session, work)
+        if path not in listing.files:  # The user may have renamed it.
+            notes = (p for p in listing.files if session.encode() in (vault.read(p) or b"")[:2000])
+            path = next(notes, path)
         old = None if path in listing.evicted else vault.read(path)
         if old and session.encode() not in old:  # Another session's id starts the same.
             path = path.replace(session[:8], session)

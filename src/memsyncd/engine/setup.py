@@ -12,7 +12,7 @@ from memsyncd import config, git, places, state
 from memsyncd.claude import layout
 from memsyncd.config import Config
 from memsyncd.desktop.service import Manager
-from memsyncd.engine import indexing, plugin, session_logs, sharing, sync
+from memsyncd.engine import indexing, plugin, session_logs, sharing, sync, upkeep
 from memsyncd.engine.session import working
 from memsyncd.engine.visibility import WHOLE_VAULT
 from memsyncd.errors import MemsyncdError, VaultError
@@ -150,6 +150,8 @@ def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step]
             saved = sync.save(session, progress=progress)
     if progress:
         progress("Indexing notes", 0, 1)
+    if proposal.private or "links.exclude" in proposal.changed:
+        upkeep.catch_up(session.vault)  # A folder's index may list what is hidden now.
     indexing.catch_up(session.vault)
     return steps, saved
 

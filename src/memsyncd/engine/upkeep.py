@@ -86,6 +86,13 @@ def move(vault: Vault, typed_old: str, typed_new: str) -> tuple[str, list[str], 
         if not os.path.lexists(vault.root / old):
             old = graph.resolve(index, typed_old, "", EVERYTHING) or old
         new = _destination(vault, old, typed_new)
+        is_hidden = old in privacy.hidden_paths(vault, Records(), Catalog(vault))
+        if (
+            is_hidden
+            and within(old, (logs := vault.config.folders.sessions,))
+            and not within(new, (logs,))
+        ):
+            raise MemsyncdError(f"{old} is a private project's log. It is private only in {logs}.")
         changes, unmended = rename.plan(index, old, new)
     with working() as session:
         sync.save(session, [change.path for change in changes])
@@ -94,7 +101,8 @@ def move(vault: Vault, typed_old: str, typed_new: str) -> tuple[str, list[str], 
         pins = {
             "agent.pins": tuple(new if pin == old else pin for pin in agent.pins),
             "agent.project_pins": tuple(
-                p.replace(f": {old}", f": {new}") for p in agent.project_pins
+                p.removesuffix(old) + new if p.endswith(f": {old}") else p
+                for p in agent.project_pins
             ),
         }
         session.configure(dict(pins))
@@ -110,7 +118,8 @@ def _destination(vault: Vault, old: str, typed: str) -> str:
     if "/" not in typed:
         new = posixpath.join(posixpath.dirname(old), typed)
     extension = posixpath.splitext(old)[1]
-    return new if new.lower().endswith(extension.lower()) else new + extension
+    has_its_own = extension.lower() != ".md" and posixpath.splitext(new)[1]
+    return new if has_its_own or new.lower().endswith(extension.lower()) else new + extension
 
 
 def open_day(session: Session, day: datetime.date) -> tuple[str, list[Task]]:

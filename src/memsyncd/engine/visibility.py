@@ -16,7 +16,6 @@ from memsyncd.index.database import file_of
 from memsyncd.links import identity, privacy
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Link, Records
-from memsyncd.upkeep import manifest
 from memsyncd.vault.root import MARKER_FOLDER, Vault
 from memsyncd.vault.view import View, stamp
 
@@ -39,7 +38,7 @@ def view_from(cwd: Path) -> View:
             chosen, config_error = current_config(db)
     vault, records = Vault.open(chosen), Records()
     stamps += _stamps([vault.root / MARKER_FOLDER, vault.root / chosen.folders.memory])
-    view = View(root=str(vault.root), read_only=_tops(chosen.agent.read_only), stamps=stamps)
+    view = View(root=str(vault.root), read_only=tops(chosen.agent.read_only), stamps=stamps)
     who = identity.identity_of(root, records.origins)
     # The mistake in a config may be in what it shares. Its write rules hold all the same.
     if config_error or identity.exclusion(chosen, root, who):
@@ -66,7 +65,7 @@ def view_from(cwd: Path) -> View:
     view.include = [*usual, *moved_out]
     # What a private project writes elsewhere, every other project can recall. So that asks.
     view.agent_folders = [folder] if folder and folder in hidden else list(view.include)
-    view.include += _tops(chosen.agent.shared)
+    view.include += tops(chosen.agent.shared)
     view.exclude = sorted(hidden - own)
     view.index_file = str(file_of(vault))
     view.memory, view.sessions = chosen.folders.memory, chosen.folders.sessions
@@ -78,7 +77,7 @@ def view_from(cwd: Path) -> View:
     view.pinned = [path for owner, _, path in pins if owner in names and chosen.agent.plugin]
     view.imported = list(chosen.agent.pins)
     view.switches = [n for n in SWITCHES if chosen.agent.plugin and getattr(chosen.agent, n)]
-    view.manifests = manifest.folder_in(vault)
+    view.manifests = f"{folder if folder in hidden else chosen.folders.scratch}/manifests"
     view.places = {
         role: getattr(chosen.folders, role) for role in ("knowledge", "decisions", "scratch")
     }
@@ -90,7 +89,7 @@ def _stamps(files: Iterable[Path]) -> list[tuple[str, int]]:
     return [(file, stamp(file)) for file in map(str, files)]
 
 
-def _tops(folders: tuple[str, ...]) -> list[str]:
+def tops(folders: tuple[str, ...]) -> list[str]:
     paths = (os.path.normpath(folder).strip("/") for folder in folders)
     return ["" if path == WHOLE_VAULT else path for path in paths]
 

@@ -17,7 +17,7 @@ from memsyncd.vault.root import Vault
 SETTINGS_FILE = ".obsidian/daily-notes.json"
 DAYS_BACK = 730
 _MOMENT = re.compile(r"\[(.*?)\]|YYYY|YY|gggg|GGGG|M{1,4}|Do|D{1,2}|d{3,4}|[wW]{1,2}|Q|HH|mm")
-_TASK = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[(.)\] +(.*\S)")
+_TASK = re.compile(r"[\s>]*(?:[-*+]|\d+[.)]) \[(.)\] +(.*\S)")
 _BACKLOG = re.compile(r"(?<!\S)#backlog(?![\w-])", re.I)
 _CARRIED = re.compile(rb"<!-- carried: ([0-9a-f ]*) -->")
 
@@ -114,14 +114,17 @@ def added_to_block(text: bytes, name: str, title: str, lines: list[str]) -> byte
 
 
 def backlog_in(path: str, data: bytes) -> Iterator[Task]:
-    """A note's `#backlog` tasks, ticked or not, leaving out those in code."""
+    """A note's `#backlog` tasks, ticked or not, leaving out those in code and comments."""
     fence = ""
-    for number, line in enumerate(note.as_utf8(data).decode("utf-8-sig").split("\n"), 1):
+    text = note.as_utf8(data).decode("utf-8-sig")
+    text = re.sub(r"(?ms)^%%.*?%%", lambda comment: "\n" * comment[0].count("\n"), text)
+    for number, line in enumerate(text.split("\n"), 1):
         if mark := re.match(r"\s*(`{3,}|~{3,})", line):
             fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
         elif (
             not fence
             and (task := _TASK.match(line))
+            and task[2].lower() != "#backlog"
             and _BACKLOG.search(re.sub("`.*?`", "", task[2]))
         ):
             yield Task(path, number, task[2], task[1] in " /")

@@ -1,12 +1,15 @@
 """A folder's `index.md`: one line per note, between markers."""
 
+import os
 import posixpath
+import re
 from collections.abc import Collection
 
 from memsyncd.fs import walk
+from memsyncd.history.repo import Repo
 from memsyncd.index import paths
 from memsyncd.index.database import Index
-from memsyncd.index.search import Filters, search
+from memsyncd.index.search import Filters, Hit, search
 from memsyncd.index.sight import Sight
 from memsyncd.store.apply import Change, digest
 from memsyncd.vault import generated
@@ -17,9 +20,9 @@ NAME, BLOCK = "index.md", "index"
 
 
 def is_managed(vault: Vault, folder: str) -> bool:
-    file = vault.root / folder / NAME
-    text = b"" if walk.is_evicted(file) else walk.read(file) or b""
-    return f"<!-- memsyncd:{BLOCK} -->".encode() in text
+    files = (vault.root / folder).glob("[iI][nN][dD][eE][xX].md")
+    texts = (walk.read(file) or b"" for file in files if not walk.is_evicted(file))
+    return any(f"<!-- memsyncd:{BLOCK} -->".encode() in text for text in texts)
 
 
 def managed_above(index: Index, changed: Collection[str] | None) -> list[str]:
@@ -37,19 +40,21 @@ def managed_above(index: Index, changed: Collection[str] | None) -> list[str]:
 
 
 def change_for(index: Index, folder: str, hidden: Collection[str]) -> Change:
-    path = posixpath.join(folder, NAME)
+    vault = index.vault
+    names = (name for name in sorted(os.listdir(vault.root / folder)) if name.lower() == NAME)
+    path = posixpath.join(folder, next(names, NAME))  # `Index.md` is the same file on a Mac.
     # An index inside a private project is private itself, and may list it.
     sight = Sight((folder,), tuple(each for each in hidden if not walk.within(folder, (each,))))
     hits = sorted(search(index, "", Filters(), sight, 2**31), key=lambda hit: hit.path.casefold())
-    lines = [
-        f"- {wikilink(hit.path, hit.title)}"
-        + (
-            f": {plain(hit.description, 150)}"
-            if hit.description and not hit.path.endswith("/" + NAME)
-            else ""
-        )
-        for hit in hits
-        if hit.path != path
-    ]
-    old = index.vault.read(path)
-    return Change(path, digest(old), generated.with_block(old or b"", BLOCK, "\n".join(lines)))
+    left_out = {path, *Repo(vault).ignored([hit.path for hit in hits])}  # The index is committed.
+    lines = "\n".join(_line(hit) for hit in hits if hit.path not in left_out)
+    old = vault.read(path)
+    return Change(path, digest(old), generated.with_block(old or b"", BLOCK, lines))
+
+
+def _line(hit: Hit) -> str:
+    link = wikilink(hit.path, "" if "{{" in hit.title else hit.title)
+    words = re.sub(r"^[-*+] (\[.\] )?|!?\[\[([^\]|]*\|)?|\]\]|\*\*|`", "", hit.description)
+    # One index quoting another could keep both changing.
+    is_index = hit.path.lower().endswith("/" + NAME)
+    return f"- {link}: {plain(words, 150)}" if words and not is_index else f"- {link}"

@@ -82,6 +82,7 @@ def existing_roles(vault: Vault) -> dict[str, str]:
         path
         for pattern in ("[!.]*/", "[!.]*/[!.]*/")
         for folder in sorted(vault.root.glob(pattern))
+        if not re.search("(?i)archiv", folder.parent.name) or folder.parent == vault.root
         if not walk.within(path := vault.relative(folder) or "", vault.config.folders.of_the_agent)
     ]
     roles: dict[str, str] = {}

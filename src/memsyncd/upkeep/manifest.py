@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsyncd.errors import MemsyncdError
 from memsyncd.store.apply import Change, digest
@@ -17,42 +17,45 @@ MAX_ITEMS = 20_000
 Json = dict[str, Any]
 
 
-def folder_in(vault: Vault) -> str:
-    return f"{vault.config.folders.scratch}/manifests"
+class Shelf(NamedTuple):
+    """Where a project's manifests are. A private one keeps them with its memory."""
+
+    vault: Vault
+    folder: str
 
 
-def path_of(vault: Vault, name: str) -> str:
+def path_of(shelf: Shelf, name: str) -> str:
     if not re.fullmatch(r"\w[\w -]{0,59}", name):
         raise MemsyncdError("A manifest's name is up to 60 letters, digits, spaces, - and _.")
-    return f"{folder_in(vault)}/{name}.json"
+    return f"{shelf.folder}/{name}.json"
 
 
-def create(vault: Vault, name: str, items: list[str]) -> Json:
+def create(shelf: Shelf, name: str, items: list[str]) -> Json:
     texts = list(dict.fromkeys(filter(None, (item.strip("\ufeff \t\r\n") for item in items))))
     if not 0 < len(texts) <= MAX_ITEMS:
         raise MemsyncdError(f"A manifest takes 1 to {MAX_ITEMS} items.")
-    if vault.read(path_of(vault, name)) is not None:
+    if shelf.vault.read(path_of(shelf, name)) is not None:
         raise MemsyncdError(
-            f"`{name}` exists. Choose another name, or delete {path_of(vault, name)}."
+            f"`{name}` exists. Choose another name, or delete {path_of(shelf, name)}."
         )
     rows = [{"id": number, "text": text, "state": TODO} for number, text in enumerate(texts, 1)]
-    _save(vault, name, None, {"version": 1, "items": rows})
-    return status(vault, name)
+    _save(shelf, name, None, {"version": 1, "items": rows})
+    return status(shelf, name)
 
 
-def take_next(vault: Vault, name: str, worker: str) -> Json | None:
-    old, manifest = _load(vault, name)
+def take_next(shelf: Shelf, name: str, worker: str) -> Json | None:
+    old, manifest = _load(shelf, name)
     for item in manifest["items"]:
         has_lapsed = item["state"] == CLAIMED and time.time() - item.get("at", 0) > CLAIM_SECONDS
         if item["state"] == TODO or has_lapsed:
             item.update(state=CLAIMED, worker=worker, at=int(time.time()))
-            _save(vault, name, old, manifest)
+            _save(shelf, name, old, manifest)
             return dict(item)
     return None
 
 
-def finish(vault: Vault, name: str, typed: str, result: str) -> Json:
-    old, manifest = _load(vault, name)
+def finish(shelf: Shelf, name: str, typed: str, result: str) -> Json:
+    old, manifest = _load(shelf, name)
     by_name = {item["text"]: item for item in manifest["items"]}
     by_name |= {str(item["id"]): item for item in manifest["items"]}
     if typed not in by_name:
@@ -61,25 +64,36 @@ def finish(vault: Vault, name: str, typed: str, result: str) -> Json:
         by_name[typed].update(
             state=DONE, at=int(time.time()), **({"result": result} if result else {})
         )
-        _save(vault, name, old, manifest)
-    return status(vault, name)
+        _save(shelf, name, old, manifest)
+    return status(shelf, name)
 
 
-def status(vault: Vault, name: str) -> Json:
-    items = _load(vault, name)[1]["items"]
+def status(shelf: Shelf, name: str) -> Json:
+    items = _load(shelf, name)[1]["items"]
     counts = Counter(item["state"] for item in items)
     return {"name": name, "total": len(items), **{s: counts[s] for s in (DONE, CLAIMED, TODO)}}
 
 
-def names(vault: Vault) -> list[str]:
-    files = (vault.root / folder_in(vault)).glob("*.json")
+def statuses(shelf: Shelf) -> list[Json]:
+    """One broken file does not hide the others."""
+    rows = []
+    for name in names(shelf):
+        try:
+            rows.append(status(shelf, name))
+        except MemsyncdError as error:
+            rows.append({"name": name, "problem": str(error)})
+    return rows
+
+
+def names(shelf: Shelf) -> list[str]:
+    files = (shelf.vault.root / shelf.folder).glob("*.json")
     return sorted(file.stem for file in files if re.fullmatch(r"\w[\w -]{0,59}", file.stem))
 
 
-def _load(vault: Vault, name: str) -> tuple[bytes, Json]:
-    path = path_of(vault, name)
-    if (old := vault.read(path)) is None:
-        raise MemsyncdError(f"There is no manifest `{name}`. There are: {names(vault) or 'none'}.")
+def _load(shelf: Shelf, name: str) -> tuple[bytes, Json]:
+    path = path_of(shelf, name)
+    if (old := shelf.vault.read(path)) is None:
+        raise MemsyncdError(f"There is no manifest `{name}`. There are: {names(shelf) or 'none'}.")
     try:
         manifest = json.loads(old)
         if all({"id", "text", "state"} <= item.keys() for item in manifest["items"]):
@@ -89,11 +103,11 @@ def _load(vault: Vault, name: str) -> tuple[bytes, Json]:
     raise MemsyncdError(f"{path} is not a valid manifest. `memsyncd restore` has earlier versions.")
 
 
-def _save(vault: Vault, name: str, old: bytes | None, manifest: Json) -> None:
+def _save(shelf: Shelf, name: str, old: bytes | None, manifest: Json) -> None:
     # An item a line, so that two machines' ticks merge.
     rows = ",\n".join("    " + json.dumps(item, ensure_ascii=False) for item in manifest["items"])
     rest = "".join(
         f"  {json.dumps(k)}: {json.dumps(v)},\n" for k, v in manifest.items() if k != "items"
     )
     new = credentials.mask(f'{{\n{rest}  "items": [\n{rows}\n  ]\n}}\n'.encode(errors="replace"))
-    vault.store.apply([Change(path_of(vault, name), digest(old), new)])
+    shelf.vault.store.apply([Change(path_of(shelf, name), digest(old), new)])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 from urllib.parse import unquote
 
@@ -11,7 +12,7 @@ from memsyncd.fs.noise import is_noise
 from memsyncd.index.database import Index
 from memsyncd.index.moves import Respelling, respellings
 from memsyncd.store.apply import Change, digest
-from memsyncd.vault import note
+from memsyncd.vault import header, note
 from memsyncd.vault.names import fold
 
 _WIKILINK = re.compile(rb"\[\[ *([^\[\]|#\n]*?) *(?=\\?\||#|\]\])")
@@ -21,11 +22,14 @@ _MARKDOWN = re.compile(rb"\](?:\(|: ) *(?:<([^<>#\n]+)|((?:[^\s()#]|\([^\s()]*\)
 def plan(index: Index, old: str, new: str) -> tuple[list[Change], list[str]]:
     """The changes, and the notes whose links could not be mended."""
     vault = index.vault
-    if (moving := vault.read(old)) is None or (vault.root / old).is_symlink():
+    if (moving := vault.read(old)) is None or (vault.root / old).is_symlink() or "/." in f"/{old}":
         raise MemsyncdError(f"{old} is not a note or an attachment here. Folders move in Obsidian.")
     if re.search(r'[\\:*"<>|?#^\[\]]|(^|/)\.', new) or is_noise(new) or not new.isprintable():
         raise MemsyncdError(f'`{new}` would break links. Leave out \\:*"<>|?#^[] and leading dots.')
-    if os.path.lexists(vault.root / new) or walk.is_evicted(vault.root / new):
+    folder, name = (vault.root / new).parent, posixpath.basename(new)
+    alike = {e for e in (os.listdir(folder) if folder.is_dir() else ()) if fold(e) == fold(name)}
+    is_taken = os.path.lexists(folder / name) or any(folder / e != vault.root / old for e in alike)
+    if is_taken or walk.is_evicted(vault.root / new):
         raise MemsyncdError(f"{new} exists already, and is not overwritten. Choose another name.")
     before: dict[str, bytes] = {old: moving}
     after, unmended = dict(before), set()
@@ -70,6 +74,10 @@ def _respelled(text: bytes, change: Respelling) -> bytes:
             spelling = re.sub(
                 "[% ()]" if group == 2 else "%", lambda c: f"%{ord(c[0]):02X}", spelling
             )
+        elif text[: found.start()].endswith(b"'") and found.start() < len(text) - len(
+            header.body(text)
+        ):
+            written, spelling = written.replace("''", "'"), spelling.replace("'", "''")  # YAML's.
         if fold(written.strip()) == fold(change.target):
             tried = text[: found.start(group)] + os.fsencode(spelling) + text[found.end(group) :]
             # The parser says whether that was a link, or the same words in code or a comment.

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from memsyncd import git, places
+from memsyncd.claude import layout
 from memsyncd.claude.transcript import Work
 from memsyncd.links.privacy import LOG_OWNER_KEY
 from memsyncd.vault import credentials, generated, header
@@ -41,7 +42,7 @@ def render(
 ) -> bytes | None:
     """None if the session changed nothing after all. An old note keeps all but its block."""
     files, memories = _sorted_out(vault, subject, work)
-    commits = _commits(work)
+    commits = _commits(subject, work)
     if not (files or memories or commits):
         return None
     title = credentials.mask_text(work.title) or f"Session in {subject.name}"
@@ -107,10 +108,12 @@ def _top_of(file: Path, root: Path) -> Path | None:
     return root if file.is_relative_to(root) and not is_nested and root != places.home() else None
 
 
-def _commits(work: Work) -> list[str]:
-    """Those made while a `git commit` of the session was running."""
+def _commits(subject: Subject, work: Work) -> list[str]:
+    """Those made while a `git commit` of the session was running, in this project only."""
     found: dict[str, None] = {}
     for cwd, start, end in work.commits:
+        if layout.home_of(Path(cwd)).root != subject.root:
+            continue
         with contextlib.suppress(OSError, ValueError):
             window = (
                 f"--max-age={int(_local(start).timestamp())}",
