@@ -42,6 +42,7 @@ COMMANDS = {
         "daily": ("keeping", "Open today's note, with the backlog."),
         "manifest": ("keeping", "Keep checklists for work that spans sessions."),
         "board": ("board", "Refresh the Kanban board from the vault and GitHub."),
+        "audit": ("auditing", "Find broken links, stale memories and clutter."),
     },
     "Import": {
         "notion": ("importing", "Preview and import Notion pages."),

@@ -1,0 +1,136 @@
+"""The audit as whole operations: look, mend, and write up what was found."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from memsyncd.engine import report, sync, visibility
+from memsyncd.engine.session import working
+from memsyncd.errors import MemsyncdError
+from memsyncd.fs import walk
+from memsyncd.index import refresh
+from memsyncd.index.sight import EVERYTHING, Sight
+from memsyncd.links import privacy
+from memsyncd.links.catalog import Catalog
+from memsyncd.links.records import Records
+from memsyncd.store.apply import Change, digest
+from memsyncd.upkeep.audit import leads, rules, writeup
+from memsyncd.upkeep.audit.finding import Finding
+from memsyncd.upkeep.audit.survey import DAILY_BLOCK, Survey
+from memsyncd.upkeep.daily import DailyNotes
+from memsyncd.vault import generated, note
+from memsyncd.vault.names import fold
+from memsyncd.vault.root import Vault
+
+MAX_DAILY_LINES = 20
+WEEK_SECONDS = 7 * 86400
+
+
+def survey_of(vault: Vault, sight: Sight = EVERYTHING) -> Survey:
+    links = Records().links.values()
+    projects = {k.folder: k.root for k in links if k.active and k.vault == vault.config.vault.id}
+    # Even beside a daemon: a fix goes by line numbers, which must be those of now.
+    return refresh.ask(vault, lambda index: Survey(index, sight, projects), catch_up=True)
+
+
+def audit(vault: Vault, top: str = "") -> list[Finding]:
+    return [f for f in rules.findings_in(survey_of(vault)) if walk.within(f.path, (top,))]
+
+
+def plan_fixes(vault: Vault, findings: list[Finding]) -> list[tuple[bytes, Change]]:
+    """Each note as it is, and its change."""
+    read_only = {fold(top) for top in visibility.view_from(vault.root).read_only}
+    hidden = _hidden(vault)
+    old: dict[str, bytes] = {}
+    new: dict[str, bytes] = {}
+    for finding in findings:
+        path = finding.edited or finding.path
+        if not finding.edit or walk.within(fold(path), read_only):
+            continue
+        if _names_hidden(finding, hidden) and not walk.within(fold(path), hidden):
+            continue
+        if path not in old:
+            old[path] = new[path] = vault.read(path) or b""
+        if old[path] and note.as_utf8(old[path]) == old[path]:
+            new[path] = finding.edit(new[path])
+    return [(old[p], Change(p, digest(old[p]), new[p])) for p in sorted(old) if old[p] != new[p]]
+
+
+def commit(changes: list[Change], subject: str) -> None:
+    paths = [change.path for change in changes]
+    with working() as session:
+        sync.save(session, paths)  # So that the user's own edits are not put down to the audit.
+        session.vault.store.apply(changes)
+        sync.save(session, paths, subject=subject)
+
+
+def add_to_daily_note(vault: Vault, top: str = "") -> str | None:
+    """The note's path, if anything was new."""
+    survey, daily = survey_of(vault), DailyNotes(vault)
+    findings = [f for f in _public_findings(vault, survey) if walk.within(f.path, (top,))]
+    lines = [writeup.line_for(f) for f in findings if f.severity != "info"]
+    said = {
+        path: (generated.block_in(data, DAILY_BLOCK) or "").casefold().split("\n")[1:]
+        for path, data in daily.until(survey.today)
+    }
+    known = {line for block in said.values() for line in block}
+    room = max(MAX_DAILY_LINES - len(said.get(daily.path_for(survey.today), ())), 0)
+    fresh = [line for line in dict.fromkeys(lines) if line.casefold() not in known][:room]
+    if not fresh:
+        return None
+    change = daily.add_once(survey.today, DAILY_BLOCK, "Audit", fresh)
+    commit([change], "Add the audit's findings to the daily note")
+    return change.path
+
+
+def refresh_review(vault: Vault) -> str | None:
+    """The note's path, if it changed."""
+    path, folders = vault.config.upkeep.review_note, vault.config.folders
+    survey, hidden = survey_of(vault), _hidden(vault)
+    if not path or walk.within(path, survey.unknown):
+        raise MemsyncdError("The note in `upkeep.review_note` is unset, or cannot be read here.")
+    commits = report.entries(vault, [], time.time() - WEEK_SECONDS, None, with_diff=False)
+    learned = [
+        each
+        for each in dict.fromkeys(change.path for entry in commits for change in entry.changes)
+        if each in survey.ordinary
+        and (survey.memory_folder(each) or walk.within(each, (folders.knowledge,)))
+        and survey.age_in_days(each) <= 7  # Linking a project commits its old notes too.
+        and not walk.within(fold(each), hidden)
+        and not _quotes(survey.notes[each].summary, hidden)
+    ]
+    text, old = writeup.review(survey, learned, _public_findings(vault, survey)), vault.read(path)
+    if not text and generated.block_in(old or b"", "review") is None:
+        return None
+    # Last week's lines may be untrue by now, or about a project that has become private.
+    new = generated.with_block(old or b"", "review", text or "Nothing to review.")
+    if new == old:
+        return None
+    commit([Change(path, digest(old), new)], "Refresh the weekly review")
+    return path
+
+
+def leads_from(vault: Vault, cwd: Path) -> dict[str, list[dict[str, Any]]]:
+    view = visibility.view_from(cwd)
+    survey = survey_of(vault, Sight(tuple(view.include), tuple(view.exclude)))
+    return {"pairs": leads.pairs(survey), "chains": leads.chains(survey)}
+
+
+def _hidden(vault: Vault) -> set[str]:
+    return set(map(fold, privacy.hidden_paths(vault, Records(), Catalog(vault))))
+
+
+def _public_findings(vault: Vault, survey: Survey) -> list[Finding]:
+    hidden = _hidden(vault)
+    return [f for f in rules.findings_in(survey) if not _names_hidden(f, hidden)]
+
+
+def _names_hidden(finding: Finding, hidden: set[str]) -> bool:
+    named = (finding.path, *finding.related)
+    return any(walk.within(fold(p), hidden) for p in named) or _quotes(finding.message, hidden)
+
+
+def _quotes(text: str, hidden: set[str]) -> bool:
+    """Also by a relative path, as in `../project/note.md`."""
+    text = fold(text)
+    return any(top in text or f"{top.rpartition('/')[2]}/" in text for top in hidden)

@@ -1,0 +1,1 @@
+"""What a script can check about a vault. Each module holds one group of rules."""

@@ -1,0 +1,61 @@
+"""Headers that Obsidian cannot read, and fields that the vault expects."""
+
+from collections.abc import Iterator
+
+import yaml
+
+from memsyncd.upkeep.audit.finding import Finding
+from memsyncd.upkeep.audit.survey import Survey, is_a_habit
+from memsyncd.vault.fence import find_header
+from memsyncd.vault.names import fold
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_MAX_BRACKETS = 1000  # Deep nesting overflows the C parser's stack.
+
+
+def check_headers(survey: Survey) -> Iterator[Finding]:
+    for path in survey.authored:
+        header = find_header(survey.data(path))
+        is_template = header and b"<%" in header[1]
+        if header and not is_template and (fault := _fault(header[1])):
+            fix = "Correct the YAML. A value with `: `, or with a symbol first, needs quotes."
+            yield Finding("invalid-header", path, fault[0] + 2, f"In its header: {fault[1]}.", fix)
+
+
+def _fault(text: bytes) -> tuple[int, str] | None:
+    """The line within the header, from 0, and the reason."""
+    if text.count(b"[") + text.count(b"{") >= _MAX_BRACKETS:
+        return None
+    try:
+        top = yaml.compose(text, _LOADER)
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark if "while scanning" in str(error.context) else error.problem_mark
+        return mark.line if mark else 0, str(error.problem)
+    except (yaml.YAMLError, RecursionError):
+        return 0, "it is not YAML"
+    if top is None:
+        return None
+    if not isinstance(top, yaml.MappingNode):
+        return 0, "there are no `name: value` fields"
+    seen = set()
+    for key, _ in top.value:
+        if (name := str(key.value)) in seen:
+            return key.start_mark.line, f"`{name}` is given twice"
+        seen.add(name)
+    return None
+
+
+def check_fields(survey: Survey) -> Iterator[Finding]:
+    wanted = set(map(fold, survey.config.upkeep.header_fields))
+    own = {path for path in survey.ordinary if not survey.memory_folder(path)}
+    described = sum("description" in survey.notes[path].properties for path in own)
+    if is_a_habit(described, len(own)):
+        wanted.add("description")
+    for path, entry in survey.ordinary.items():
+        # Claude Code chooses a memory's fields, and recalls it by its description.
+        missing = (wanted if path in own else {"description"}) - entry.properties.keys()
+        if "description" in missing:
+            fix = "Add `description:` with a sentence on what the note says."
+            yield Finding("missing-description", path, 1, "It has no description.", fix)
+        if others := ", ".join(f"`{name}`" for name in sorted(missing - {"description"})):
+            yield Finding("missing-field", path, 1, f"Its header lacks {others}.", "Fill that in.")
