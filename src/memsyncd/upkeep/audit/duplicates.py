@@ -1,6 +1,5 @@
 """Notes that say nearly the same."""
 
-import heapq
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,12 +7,11 @@ from collections.abc import Iterator
 from memsyncd.upkeep.audit.finding import Finding
 from memsyncd.upkeep.audit.survey import Survey
 from memsyncd.vault import header
-from memsyncd.vault.compare import word_pairs
 
 MIN_SHARE = 0.8
 MIN_WORDS = 20
 MAX_COPIES = 8  # A line in more notes than this came from a template.
-SKETCH_SIZE = 4
+SKETCH_SIZE = MAX_COMPARED = 3
 
 
 def check_duplicates(survey: Survey) -> Iterator[Finding]:
@@ -23,25 +21,21 @@ def check_duplicates(survey: Survey) -> Iterator[Finding]:
         path: b" ".join([line for line in each if counts[line] <= MAX_COPIES])
         for path, each in lines.items()
     }
-    buckets: dict[int, list[str]] = defaultdict(list)
+    pairs: dict[str, set[int]] = {}
+    buckets: dict[tuple[str | None, int], list[str]] = defaultdict(list)
     for path, text in own.items():
         if len(words := text.split()) < MIN_WORDS:
             continue
-        # Similar texts share some of their smallest hashes, so few pairs need comparing.
-        hashes = set(map(zlib.crc32, words[1:], map(zlib.crc32, words)))
-        sketch = heapq.nsmallest(SKETCH_SIZE, hashes)
-        shared = Counter(other for key in sketch for other in buckets[key][-MAX_COPIES:])
-        for other, count in shared.most_common():
-            # Each project is loaded alone, so two may need the same memory.
-            is_together = survey.memory_folder(other) == survey.memory_folder(path)
-            if count > 1 and is_together and _share(text, own[other]) >= MIN_SHARE:
+        mine = pairs[path] = set(map(zlib.crc32, words[1:], map(zlib.crc32, words)))
+        # Each project is loaded alone, so two may need the same memory.
+        folder = survey.memory_folder(path)
+        # Similar texts share some of their smallest hashes, so few need comparing.
+        sketch = [buckets[folder, key] for key in sorted(mine)[:SKETCH_SIZE]]
+        for other in sorted({other for bucket in sketch for other in bucket[-MAX_COMPARED:]}):
+            common = len(mine & pairs[other])
+            if common >= MIN_SHARE * (len(mine) + len(pairs[other]) - common):
                 message = f"It says nearly the same as `{other}`."
                 yield Finding("near-duplicate", path, 1, message, "Merge the two.", (other,))
                 break
-        for key in sketch:
-            buckets[key].append(path)
-
-
-def _share(one: bytes, other: bytes) -> float:
-    mine, theirs = word_pairs(one), word_pairs(other)
-    return len(mine & theirs) / len(mine | theirs)
+        for bucket in sketch:
+            bucket.append(path)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from memsyncd.upkeep.audit.finding import Edit, Finding
 from memsyncd.upkeep.audit.survey import MEMORY_INDEX, Survey
-from memsyncd.vault import generated
+from memsyncd.vault import credentials, generated
 
 CLIENT_LINES, CLIENT_CHARACTERS = 200, 25_000
 BYTES_PER_TOKEN = 4
@@ -23,7 +23,9 @@ def check_memory(survey: Survey) -> Iterator[Finding]:
         if cut := text.strip().removeprefix(loaded).strip():
             line = text.count("\n", 0, text.rindex(cut)) + 1
             lost = cut.split("\n")
-            message = f"Claude Code never loads the last {len(lost)} line(s), from: {lost[0]}"
+            # One line alone would not show that it belongs to a private key.
+            first = lost[0] if lost[0] in credentials.mask_text(text) else "a credential"
+            message = f"Claude Code never loads the last {len(lost)} line(s), from: {first}"
             fix = f"Shorten it to {CLIENT_LINES} lines and {CLIENT_CHARACTERS:,} characters."
             yield Finding("index-overflow", index, line, message, fix)
         listed = {edge.found for edge in survey.edges if edge.source == index}

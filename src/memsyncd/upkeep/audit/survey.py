@@ -104,9 +104,12 @@ class Survey:
 
     def memory_folder(self, path: str) -> str | None:
         top = self.config.folders.memory + "/"
-        name, slash, _ = path.removeprefix(top).partition("/")
-        usual = top + name if slash and path.startswith(top) else None
-        return next((each for each in self.projects if path.startswith(each + "/")), usual)
+        if path.startswith(top) and (end := path.find("/", len(top))) > 0:
+            return path[:end]
+        while self.projects and (path := path.rpartition("/")[0]):
+            if path in self.projects:
+                return path
+        return None
 
     @cached_property
     def memories(self) -> dict[str, list[str]]:

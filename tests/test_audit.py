@@ -1,0 +1,154 @@
+import datetime
+import os
+import time
+
+import pytest
+from support.machine import TOKEN, git, snapshot, write
+
+ESSAY = " ".join(f"word{number}" for number in range(60))
+
+
+def found(machine, rule, *args, status=0):
+    findings = machine.json("audit", *args, status=status)
+    return [(each["path"], each["line"]) for each in findings if each["rule"] == rule]
+
+
+def notes(machine, files):
+    for path, content in files.items():
+        write(machine.vault / path, content)
+
+
+@pytest.mark.parametrize("dress", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def test_each_fault_has_its_rule_and_line(machine, shop, dress):
+    files = {
+        "a.md": "---\ntags: [to-do]\n---\n[[gone]] `[[code]]`\n[[twin]] [[日本語]]\n",
+        "日本語.md": "---\nok: 1\ndescription: a: b\n---\n#to-do\n",
+        "x/twin.md": f"{ESSAY}\n",
+        "y/twin.md": f"{ESSAY} more\n#todo\n",
+        "why?.md": "Later.\n#revisit 2001-02-03\n",
+        "Daily template.md": "[[someday]]\n",
+        "hot.md": "x" * 5000,
+        "AI/scratch/old.md": "Half a thought.\n",
+    }
+    notes(machine, {path: dress(text) for path, text in files.items()})
+    os.utime(machine.vault / "AI/scratch/old.md", (time.time() - 9e5,) * 2)
+
+    findings = machine.json("audit", status=1)
+
+    assert {(f["rule"], f["path"], f["line"]) for f in findings if "memory" not in f["path"]} == {
+        ("broken-link", "a.md", 4),
+        ("ambiguous-link", "a.md", 5),
+        ("invalid-header", "日本語.md", 3),
+        ("near-duplicate", "y/twin.md", 1),
+        ("tag-spelling", "y/twin.md", 2),
+        ("orphan", "y/twin.md", 1),
+        ("orphan", "why?.md", 1),
+        ("unportable-name", "why?.md", 1),
+        ("overdue", "why?.md", 2),
+        ("over-budget", "hot.md", 1),
+        ("leftover-scratch", "AI/scratch/old.md", 1),
+    }
+    assert found(machine, "broken-link", "x") == []
+
+
+def test_conventions_apply_once_adopted(machine, shop):
+    notes(machine, {"a.md": "#odd #area/home\n", "Tags.md": "- `area`\n"})
+    assert found(machine, "unknown-tag") == found(machine, "missing-field") == []
+
+    machine.run("config", "set", "upkeep.taxonomy", "Tags.md")
+    machine.run("config", "set", "upkeep.header_fields", '["date"]')
+
+    assert found(machine, "unknown-tag") == found(machine, "missing-field") == [("a.md", 1)]
+
+
+def test_a_long_index_shows_what_is_cut_with_credentials_masked(machine, shop):
+    shop.remember("MEMORY.md", "- [Gone](gone.md)\n" + "- line\n" * 199 + f"- key {TOKEN}\n")
+
+    assert found(machine, "index-overflow", status=1) == [("AI/memory/shop/MEMORY.md", 201)]
+    assert found(machine, "dead-entry", status=1) == [("AI/memory/shop/MEMORY.md", 1)]
+    printed = machine.run("audit", status=1)
+    assert "from: a credential" in printed and TOKEN not in printed
+
+
+def test_an_evicted_note_is_not_missing(machine, shop):
+    notes(machine, {"a.md": "[[away]]\n", ".away.md.icloud": "stub", "b.md": "Alone?\n"})
+
+    assert found(machine, "broken-link") == found(machine, "orphan") == []
+
+
+def test_stale_code_paths_follow_renames(machine, shop):
+    for name in ("old", "dead"):
+        write(shop.root / f"src/{name}.py", name * 50)
+    git(shop.root, "add", "src")
+    git(shop.root, "commit", "-m", "Add")
+    git(shop.root, "mv", "src/old.py", "src/new.py")
+    git(shop.root, "rm", "src/dead.py")
+    git(shop.root, "commit", "-m", "Move")
+    note = shop.remember("retry.md", "See `src/old.py:3`.\nAnd src/dead.py.\nOr a/sample.py\n")
+
+    assert [line for _, line in found(machine, "stale-path")] == [1, 2]
+    machine.run("audit", "--fix", "--yes")
+    assert note.read_text() == "See `src/new.py:3`.\nAnd src/dead.py.\nOr a/sample.py\n"
+
+
+def test_fixes_touch_their_own_bytes_in_one_commit(machine, shop):
+    before = "\ufeff[[old/b#h|B]] `[[old/b]]`\r\n[see](new/b.md)\r\n" + "[[b]] " * 9
+    notes(machine, {"a.md": before, "new/b.md": "b\n", "locked/c.md": "[[old/b]]\n"})
+    shop.remember("extra.md", "---\ndescription: More\n---\n")
+    machine.run("config", "set", "agent.read_only", '["locked"]')
+    machine.sync()
+    head = machine.git("rev-parse", "HEAD")
+
+    assert "--yes" in machine.run("audit", "--fix", status=1)
+    machine.run("audit", "--fix", "--yes")
+
+    after = before.replace("old/b#", "new/b#").replace("[see](new/b.md)", "[[new/b|see]]")
+    assert (machine.vault / "a.md").read_bytes() == after.encode()
+    assert (shop.memory / "MEMORY.md").read_text().endswith("tries\n- [extra](extra.md) — More\n")
+    assert (machine.vault / "locked/c.md").read_text() == "[[old/b]]\n"
+    assert machine.git("rev-parse", "HEAD~") == head
+    assert machine.json("audit", "--fix", "--yes") == {"written": []}
+
+
+def test_the_daily_note_hears_of_a_finding_once(machine, shop):
+    notes(machine, {"a.md": "[[gone]]\n"})
+    today = f"{datetime.date.today()}.md"
+
+    assert machine.json("audit", "--daily") == {"written": [today]}
+    assert "- [[a]]: gone leads nowhere." in (machine.vault / today).read_text()
+    notes(machine, {"a.md": "\n[[gone]]\n"})
+    assert machine.json("audit", "--daily") == {"written": []}
+    assert found(machine, "orphan", status=1) == [("a.md", 1)]
+
+
+def test_write_ups_and_leads_leave_out_private_projects(machine, shop):
+    about = "---\ndescription: Payment gateway timeouts\n---\n"
+    secret = machine.project("code/skunk")
+    secret.remember("MEMORY.md", "- [Gone](gone.md)\n")
+    secret.remember("plan.md", about)
+    machine.link("--project", secret.root, "--private")
+    for name, link in (("one", "[[two]]"), ("two", "[[retry]]")):
+        shop.remember(f"{name}.md", about + link)
+    notes(machine, {"Diary.md": about + "[[AI/memory/skunk/lost]]"})
+    machine.run("config", "set", "agent.shared", "[]")
+    machine.sync()
+
+    written = machine.json("audit", "--review")["written"]
+    written += machine.json("audit", "--daily")["written"]
+    leads = machine.json("audit", "--leads")
+
+    assert "[[AI/memory/shop/one|one]] (shop): Payment" in (machine.vault / written[0]).read_text()
+    assert not any("skunk" in (machine.vault / path).read_text() for path in written)
+    one, two, retry = (f"AI/memory/shop/{name}.md" for name in ("one", "two", "retry"))
+    assert [pair["notes"] for pair in leads["pairs"]] == [[one, two]]
+    assert leads["chains"] == [{"notes": [one, two, retry]}]
+    assert set(written) <= set(machine.tracked())
+    before = snapshot(machine.vault)
+    machine.run("audit", "--review")
+    assert snapshot(machine.vault) == before
+
+
+def test_no_review_is_written_with_nothing_to_say(machine):
+    machine.link()
+
+    assert machine.json("audit", "--review") == {"written": []}
