@@ -27,6 +27,7 @@ def test_each_fault_has_its_rule_and_line(machine, shop, dress):
         "y/twin.md": f"{ESSAY} more\n#todo\n",
         "why?.md": "Later.\n#revisit 2001-02-03\n",
         "Daily template.md": "[[someday]]\n",
+        "x/Templates/Book.md": "[[author]]\n",
         "hot.md": "x" * 5000,
         "AI/scratch/old.md": "Half a thought.\n",
     }
@@ -66,6 +67,8 @@ def test_a_long_index_shows_what_is_cut_with_credentials_masked(machine, shop):
 
     assert found(machine, "index-overflow", status=1) == [("AI/memory/shop/MEMORY.md", 201)]
     assert found(machine, "dead-entry", status=1) == [("AI/memory/shop/MEMORY.md", 1)]
+    assert found(machine, "memory-cost", status=1) == [("AI/memory/shop/MEMORY.md", 1)]
+    assert found(machine, "missing-description", status=1) == [("AI/memory/shop/retry.md", 1)]
     printed = machine.run("audit", status=1)
     assert "from: a credential" in printed and TOKEN not in printed
 

@@ -2,6 +2,7 @@
 
 import datetime
 import posixpath
+import re
 from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from memsyncd.vault.names import fold
 MEMORY_INDEX = "MEMORY.md"
 DAILY_BLOCK = "audit"
 MIN_NOTES_FOR_A_HABIT = 5
+_TEMPLATE = re.compile(r"(?:\A|/)templates/| template\.md\Z", re.I)
 
 
 class Entry(NamedTuple):
@@ -134,7 +136,7 @@ class Survey:
             for path, entry in self.notes.items()
             if not walk.within(path, tops)
             and path not in self.daily_notes
-            and not path.lower().endswith(" template.md")
+            and not _TEMPLATE.search(path)
         }
 
     @cached_property
