@@ -52,6 +52,8 @@ class Links:
     private: Names = ()
     approved_owners: Names = ()
     claude_dirs: Names = ()
+    veiled: Names = ()  # Other machines' exclusions and private projects, as hashes.
+    unveiled: Names = ()  # Identities for which those do not count here.
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,13 @@ class Upkeep:
 
 
 @dataclass(frozen=True, slots=True)
+class Remote:
+    url: str = ""
+    whole_vault: bool = False
+    interval_seconds: float = 120.0
+
+
+@dataclass(frozen=True, slots=True)
 class Search:
     model: str = ""  # A folder with the embedding model. Empty takes it from the model hub.
 
@@ -122,6 +131,7 @@ class Config:
     daemon: Daemon = Daemon()
     agent: Agent = Agent()
     upkeep: Upkeep = Upkeep()
+    remote: Remote = Remote()
     search: Search = Search()
     notion: NotionSection = NotionSection()
 

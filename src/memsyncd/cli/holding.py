@@ -1,13 +1,15 @@
 """`hazards`."""
 
+import contextlib
+
 import click
 
 from memsyncd import state
 from memsyncd.cli import output
 from memsyncd.cli.output import say
-from memsyncd.engine import resolve, sync
+from memsyncd.engine import remote_sync, resolve, sync
 from memsyncd.engine.session import working
-from memsyncd.errors import GitError, VaultError
+from memsyncd.errors import GitError, MemsyncdError, VaultError
 from memsyncd.hazards import model
 
 
@@ -64,4 +66,7 @@ def resolve_command(hazard_id: str, **choices: bool) -> None:
         resolve.resolve(session, hazard, chosen[0])
         sync.link_projects(session)
         sync.save(session)
+    if session.vault.config.remote.url:
+        with contextlib.suppress(MemsyncdError):  # It is decided, and the next round will do it.
+            remote_sync.run(session.vault)
     say(f"Resolved: {hazard.path}", color="green")

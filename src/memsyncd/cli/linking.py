@@ -37,6 +37,7 @@ def _path(_context: object, _parameter: object, value: str | None) -> Path | Non
 @click.option("--exclude", metavar="GLOB", multiple=True, help="Never link this path or origin.")
 @click.option("--share", metavar="FOLDER", multiple=True, help="Let Claude read this folder too.")
 @click.option("--without", type=click.Choice(SWITCHES), multiple=True, help="Switch this off.")
+@click.option("--from", "remote", metavar="URL", help="Sync with the remote of another machine.")
 @click.option("--keeper", is_flag=True, help="Make this machine the one that does scheduled edits.")
 @click.option("--use-repo", is_flag=True, help="Commit to the vault's repository despite a remote.")
 @click.option("--no-git-ignore", is_flag=True, help="Let your repository see the agent's folders.")
@@ -53,6 +54,7 @@ def link_command(
     exclude: tuple[str, ...],
     share: tuple[str, ...],
     without: tuple[str, ...],
+    remote: str | None,
     keeper: bool,
     use_repo: bool,
     no_git_ignore: bool,
@@ -87,6 +89,7 @@ def link_command(
         share=share,
         switched_off=without,
         keeper=keeper,
+        remote=remote,
     )
     manager = service.manager()
     # Adding one project does not bring back a service that the user declined or removed.
@@ -197,6 +200,7 @@ def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None
     else:
         say("Claude Code has no memory yet. Each project is linked when it gets its first note.")
     carriers = [vault.provider] if vault.provider else []
+    carriers += [f"the remote {vault.config.remote.url}"] * bool(vault.config.remote.url)
     facts = {
         "Vault": places.tilde(vault.root) + ("" if vault.root.exists() else " (new)"),
         "History": places.tilde(repo.git_dir) + ("" if repo.exists() else " (new)"),

@@ -35,6 +35,10 @@ def status_command(one: str | None, as_json: bool) -> None:
     say(places.tilde(Path(report["vault"])), "Vault        ")
     say(_daemon_line(report["daemon"]), "Daemon       ", hang=" " * 13)
     say(last, "Last commit  ", hang=" " * 13)
+    if remote := report["remote"]:
+        synced = _minute(remote["last_success"]) if remote["last_success"] else "never"
+        line = "{url}: {ahead} ahead, {behind} behind, last synced ".format(**remote) + synced
+        say(line, "Remote       ", hang=" " * 13)
     if pending := report["notion"]["pending"]:
         say(
             f"{output.plural(pending, 'page')} to review: `memsyncd notion review`", "Notion       "

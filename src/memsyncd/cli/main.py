@@ -37,6 +37,9 @@ COMMANDS = {
         "mcp": ("sharing", "Serve the vault over MCP."),
         "hook": ("sharing", "Answer a hook event."),
     },
+    "Other machines": {
+        "remote": ("syncing", "Back up and share memory through git."),
+    },
     "Upkeep": {
         "vault": ("keeping", "Lay out the vault, index folders, rename notes."),
         "daily": ("keeping", "Open today's note, with the backlog."),

@@ -7,7 +7,7 @@ from collections import deque
 
 import click
 
-from memsyncd import config, pause, places
+from memsyncd import config, pause, places, state
 from memsyncd.cli import output
 from memsyncd.cli.output import say
 from memsyncd.desktop import service
@@ -29,8 +29,8 @@ def run_command() -> None:
 @click.command("sync")
 @output.json_option
 def sync_command(as_json: bool) -> None:
-    """Link, screen and commit once, now. Held files do not make it fail."""
-    from memsyncd.engine import indexing, sync, upkeep
+    """Link, commit and sync with the remote once, now. Held files do not make it fail."""
+    from memsyncd.engine import indexing, remote_sync, sync, upkeep
 
     with output.progress() as progress:
         with working(despite_bad_config=True) as session:
@@ -40,16 +40,23 @@ def sync_command(as_json: bool) -> None:
                 upkeep.catch_up(session.vault)
         with working(despite_bad_config=True) as session:
             saved = sync.save(session, progress=progress)
-            hazards = model.recorded(session.state)
+    failure: MemsyncdError | None = session.config_error
+    if session.vault.config.remote.url and not (failure or saved.waiting):
+        try:
+            remote_sync.run(session.vault)
+        except MemsyncdError as error:
+            failure = error
+    with state.opened() as db:
+        hazards = model.recorded(db)
     indexing.catch_up(session.vault)
     if as_json:
         held = [hazard.as_json() for hazard in hazards]
         output.print_json({"commit": saved.revision, "files": saved.files, "hazards": held})
     else:
         say(f"Committed {saved.subject}" if saved.revision else "Nothing was committed.")
-        output.print_hazards([hazard for hazard in hazards if hazard.kind != "config"])
-    if session.config_error:
-        raise session.config_error
+        output.print_hazards([hazard for hazard in hazards if hazard.message != str(failure)])
+    if failure:
+        raise failure
 
 
 @click.command("pause")

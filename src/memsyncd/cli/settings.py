@@ -13,6 +13,8 @@ from memsyncd.errors import ConfigError
 _SET_BY_LINK = {
     "vault.path": "memsyncd link --vault PATH",
     "vault.id": "memsyncd link --vault PATH",
+    "remote.url": "memsyncd remote set URL",
+    "remote.whole_vault": "memsyncd remote set URL --whole-vault",
     "history.location": "memsyncd link [--use-repo]",
 }
 

@@ -15,7 +15,7 @@ from memsyncd.vault import credentials
 MAX_SHOWN = 3
 RETRY_SECONDS = 300
 # These usually end by themselves, as when obsidian-git commits or a download arrives.
-_GRACE_SECONDS = {"git": 300, "staged": 900, "placeholder": 120}
+_GRACE_SECONDS = {"git": 300, "staged": 900, "placeholder": 120, "sync": 3600}
 _TITLES = {
     "conflict": "Conflict copy in your vault",
     "deletion": "Notes are missing",
@@ -28,6 +28,8 @@ _TITLES = {
     "vault": "Your vault is out of reach",
     "remote": "Your vault has a remote",
     "notion": "Notion cannot be read",
+    "sync": "Sync with your remote is failing",
+    "incoming": "A note from another machine is held",
     "config": "memsyncd's config has a mistake",
 }
 _LABELS = {MERGE: "Merge", KEEP: "Keep note", TAKE: "Take copy", RESTORE: "Restore"}

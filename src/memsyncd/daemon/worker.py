@@ -11,6 +11,7 @@ from memsyncd import pause, state
 from memsyncd.config import Config
 from memsyncd.daemon.announcer import Announcer, Answer
 from memsyncd.daemon.child import Child
+from memsyncd.daemon.courier import Courier
 from memsyncd.daemon.inbox import Inbox, Job, Timing
 from memsyncd.daemon.indexer import Indexer
 from memsyncd.daemon.notion_desk import NotionDesk
@@ -38,6 +39,7 @@ class Worker:
         self._senses = Senses(self.inbox, self._indexer)
         self._announcer = Announcer(lambda: self.inbox.request(Job.ANSWER))
         self._logger, self._reviewer = Child(), Child()
+        self._courier = Courier(lambda: self.inbox.request(Job.ANSWER))
         self._notion = NotionDesk(lambda: self.inbox.request(Job.ANSWER))
         self._vault: Vault | None = None  # None while there is nothing that may be worked on.
         self._rescan_at = 0.0
@@ -46,6 +48,7 @@ class Worker:
         self._all_clear = False  # Nothing is held, and nothing was when the user was last told.
 
     def run(self) -> None:
+        self._courier.start()
         self.inbox.request(Job.CHECK)
         while (job := self.inbox.next_job()) is not Job.STOP:
             self._attempt(job)
@@ -112,6 +115,7 @@ class Worker:
             self.inbox.timing = Timing(history.quiet_seconds, history.max_wait_seconds)
             self._vault = None if pause.paused_until() else vault
             self._senses.attend_to(self._vault)
+            self._courier.serve(None if config_error else self._vault)
             report: dict[str, object] = {
                 "pid": os.getpid(),
                 "vault": vault and str(vault.root),
@@ -177,6 +181,7 @@ class Worker:
                 self.inbox.look_at(paths, self._retry_seconds)
         if saved.revision:
             log.info("committed", revision=saved.revision, files=saved.files)
+            self._courier.ring()
         if self._senses.is_polling:
             self.inbox.look_at(None, self._retry_seconds)
             self._indexer.changed(None)
@@ -199,6 +204,7 @@ class Worker:
         with working() as session:
             sync.link_projects(session)
             sync.save(session)
+        self._courier.ring()
 
     def _tidy(self) -> None:
         with working(despite_bad_config=True) as session:

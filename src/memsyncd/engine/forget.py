@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsyncd import places
-from memsyncd.engine import indexing, sync, unlink
+from memsyncd.engine import indexing, remote_sync, sync, unlink
 from memsyncd.engine.naming import path_or_project
 from memsyncd.engine.session import Session
 from memsyncd.errors import MemsyncdError
@@ -78,6 +78,7 @@ def carry_out(session: Session, erasure: Erasure) -> None:
     for path in paths:
         _remove_index_entry(vault, path)
     vault.store.recover(linger=0)
+    remote_sync.forget(vault, paths)
     erase.erase(repo, erasure.lineage)
     for file in (*erasure.files, *erasure.kept_copies):
         file.unlink(missing_ok=True)
@@ -180,6 +181,8 @@ def _out_of_reach(repo: Repo, paths: set[str], steps: list[Step]) -> list[str]:
     copies = ["Claude Code's transcripts, other notes that quote it, and your own backups"]
     if any((vault.root / posixpath.dirname(path) / INDEX_NAME).exists() for path in paths):
         copies.append(f"what {INDEX_NAME} says of it, in prose and in earlier versions")
+    if (vault.data_dir / "remote.git").exists():
+        copies.append(f"the remote's history, other machines, and {vault.data_dir / 'remote.git'}")
     if vault.provider:
         copies.append(f"{vault.provider}'s trash and version history, and your other devices")
     if (vault.root / ".obsidian").is_dir():

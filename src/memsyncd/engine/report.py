@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from memsyncd.engine import sync
 from memsyncd.errors import MemsyncdError
 from memsyncd.history import log, message
-from memsyncd.history.repo import SUBMODULE, Repo
+from memsyncd.history.git_dir import SUBMODULE
+from memsyncd.history.repo import Repo
 from memsyncd.vault import credentials, header
 from memsyncd.vault.compare import diff
 from memsyncd.vault.merge import is_index

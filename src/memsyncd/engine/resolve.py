@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memsyncd import config
-from memsyncd.engine import restore, sync
+from memsyncd.engine import remote_sync, restore, sync
 from memsyncd.engine.session import Session
 from memsyncd.errors import GitBusy, MemsyncdError
 from memsyncd.fs import walk
@@ -56,7 +56,9 @@ def resolve(session: Session, hazard: Hazard, choice: str) -> None:
         offer = f"It takes: {hazard.commands}" if hazard.choices else hazard.message
         raise MemsyncdError(f"--{choice} does not settle this hazard. {offer}")
     vault, settings = session.vault, session.vault.config
-    if hazard.kind == "deletion":
+    if hazard.proof.startswith(model.FROM_REMOTE):
+        remote_sync.settle_deletion(session, hazard, accept=choice == ACCEPT)
+    elif hazard.kind == "deletion":
         _resolve_deletion(session, hazard, choice)
     elif hazard.kind == UNAPPROVED:
         owners = config.extended(settings.links.approved_owners, *hazard.grants)

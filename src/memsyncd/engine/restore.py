@@ -10,7 +10,8 @@ from memsyncd.engine.versions import KEPT_PREFIX, MOVED, Version, versions_below
 from memsyncd.errors import GitError, MemsyncdError
 from memsyncd.fs import walk
 from memsyncd.hazards.screen import is_blank
-from memsyncd.history.repo import EXECUTABLE, FILE, Repo
+from memsyncd.history.git_dir import EXECUTABLE, FILE
+from memsyncd.history.repo import Repo
 from memsyncd.links.transfer import kept_bytes
 from memsyncd.store.apply import Change, digest
 from memsyncd.vault.root import Vault

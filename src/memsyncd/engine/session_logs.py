@@ -11,7 +11,7 @@ from memsyncd.claude import layout, sessions, transcript
 from memsyncd.engine.session import working
 from memsyncd.errors import MemsyncdError
 from memsyncd.fs import atomic, locks, walk
-from memsyncd.links import identity, names, plan
+from memsyncd.links import identity, names, plan, veiled
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.store.apply import Change, digest
 from memsyncd.upkeep import session_note
@@ -85,7 +85,10 @@ def _subjects(vault: Vault, transcripts: dict[str, int]) -> Iterator[tuple[str, 
             who = identity.identity_of(root, context.records.origins)
             owners = (None, *vault.config.links.approved_owners)
             is_approved = not context.is_carried or identity.owner_of(who) in owners
-            if is_approved and not identity.exclusion(vault.config, root, who):
+            is_veiled = veiled.is_excluded(vault.config, root, who) or veiled.is_private(
+                vault.config, [who]
+            )
+            if is_approved and not is_veiled and not identity.exclusion(vault.config, root, who):
                 yield file, Subject(root, next(names.candidates(root, who)), who, None, None)
 
 

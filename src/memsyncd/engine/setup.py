@@ -12,7 +12,7 @@ from memsyncd import config, git, places, state
 from memsyncd.claude import layout
 from memsyncd.config import Config
 from memsyncd.desktop.service import Manager
-from memsyncd.engine import indexing, plugin, session_logs, sharing, sync, upkeep
+from memsyncd.engine import indexing, plugin, remote_sync, session_logs, sharing, sync, upkeep
 from memsyncd.engine.session import working
 from memsyncd.engine.visibility import WHOLE_VAULT
 from memsyncd.errors import MemsyncdError, VaultError
@@ -20,10 +20,11 @@ from memsyncd.fs import locks
 from memsyncd.hazards.screen import Progress
 from memsyncd.history import location
 from memsyncd.history.repo import Repo
-from memsyncd.links import exposure, identity, names, plan, privacy
+from memsyncd.links import exposure, identity, names, plan, privacy, veiled
 from memsyncd.links.plan import Step
 from memsyncd.links.reconcile import Reconciler
 from memsyncd.links.records import Records
+from memsyncd.remote.mirror import checked_url
 from memsyncd.vault import keeper
 from memsyncd.vault import root as vault_root
 from memsyncd.vault.root import Vault
@@ -46,6 +47,7 @@ class Request:
     share: tuple[str, ...] = ()
     switched_off: tuple[str, ...] = ()
     keeper: bool = False
+    remote: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,10 @@ def propose(request: Request) -> Proposal:
         "links.exclude": config.extended(old.links.exclude, *map(_anchored, request.exclude)),
         "links.claude_dirs": config.extended(old.links.claude_dirs, str(layout.config_dirs([])[0])),
     }
+    if request.remote is not None:
+        values["remote.url"] = checked_url(request.remote)
+    elif values["vault.id"] != old.vault.id:  # A yes for one vault is none for another.
+        values |= {"remote.url": "", "remote.whole_vault": False}
     is_same = values["vault.id"] == old.vault.id
     users = location.users_repository(root)
     values["history.location"] = _history_location(request, old.replace(values), is_same, users)
@@ -80,7 +86,7 @@ def propose(request: Request) -> Proposal:
     vault = Vault.of(old.replace(values))
     is_outside = vault.config.history.location == "outside"
     git_ignores = bool(users and is_outside and request.git_ignore)
-    is_carried = bool(vault.provider or (users and not git_ignores))
+    is_carried = bool(vault.provider or vault.config.remote.url or (users and not git_ignores))
     requested = {layout.home_of(request.project).root: request.into} if request.project else {}
     # Seeing a project in the table is a yes when the vault is chosen, not on every later run.
     is_choosing = not is_same or str(root) != old.vault.path or not old.links.enabled
@@ -126,6 +132,12 @@ def propose(request: Request) -> Proposal:
 
 def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step], sync.Saved]:
     vault = proposal.vault
+    if "remote.url" in proposal.changed and vault.config.remote.url:
+        # Before anything is linked: it may say what to exclude, or the URL may be mistyped.
+        known = remote_sync.veiled_at(vault)
+        proposal.changed["links.veiled"] = config.extended(
+            vault.config.links.veiled, *sorted(known)
+        )
     with locks.writing():
         vault_root.mark(vault.root, vault.config.vault.id)
         if proposal.users_repository:
@@ -152,6 +164,10 @@ def carry_out(proposal: Proposal, progress: Progress | None) -> tuple[list[Step]
         progress("Indexing notes", 0, 1)
     if proposal.private or "links.exclude" in proposal.changed:
         upkeep.catch_up(session.vault)  # A folder's index may list what is hidden now.
+    if "remote.url" in proposal.changed and vault.config.remote.url:
+        remote_sync.run(session.vault)
+        with working() as session:
+            steps = sync.link_projects(session)
     indexing.catch_up(session.vault)
     return steps, saved
 
@@ -232,6 +248,7 @@ def _history_location(
 
 def _project_choices(request: Request, new: Config, was_enabled: bool) -> dict[str, object]:
     unlinked = config.extended(new.links.unlinked, *request.left_out)
+    values: dict[str, object] = {}
     if request.project and not was_enabled:  # After `unlink --all`, one project means one.
         unlinked = config.extended(unlinked, *(places.tilde(Path(r)) for r in Records().links))
     if request.project:
@@ -244,13 +261,15 @@ def _project_choices(request: Request, new: Config, was_enabled: bool) -> dict[s
                 f"{root} is excluded by `{glob}`. Remove that from links.exclude in "
                 f"{places.config_file()} first."
             )
+        if new.links.veiled and (veiled.is_excluded(new, root, who) or request.private is False):
+            values["links.unveiled"] = config.extended(new.links.unveiled, who)
         if places.tilde(root) not in request.left_out:
             unlinked = tuple(each for each in unlinked if each not in (places.tilde(root), who))
     if request.into is not None and names.safe_name(request.into) != request.into:
         raise MemsyncdError(
             f"`{request.into}` cannot name a folder. Try `{names.safe_name(request.into)}`."
         )
-    return {"links.unlinked": unlinked}
+    return values | {"links.unlinked": unlinked}
 
 
 def _agent_choices(request: Request, old: Config, vault: Vault) -> dict[str, object]:

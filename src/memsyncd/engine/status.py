@@ -1,5 +1,6 @@
 """What is true now. With the daemon running this only reads what it recorded, so it is quick."""
 
+import contextlib
 import math
 from typing import Any
 
@@ -48,6 +49,7 @@ def status() -> tuple[dict[str, Any], list[Hazard]]:
         "projects": projects,
         "hazards": [hazard.as_json() for hazard in hazards],
         "history": history,
+        "remote": _remote(vault, history["last_commit"]) if vault and settings.remote.url else None,
         "notion": {"pending": len(Ledger(vault).queue.keys()) if vault else 0},
     }
     return report, hazards
@@ -65,6 +67,21 @@ def _history(repo: Repo) -> dict[str, Any]:
         "last_message": subject and subject.strip(),
         "git_dir": str(repo.git_dir),
     }
+
+
+def _remote(vault: Vault, head: str | None) -> dict[str, Any]:
+    """`ahead` and `behind` count files, as of the last fetch."""
+    from memsyncd.remote import progress
+
+    known = progress.load(vault)
+    ahead = len(known.sent)
+    if head != known.local and known.remote:
+        from memsyncd.engine.remote_sync import unsent
+
+        with contextlib.suppress(GitError, OSError):
+            ahead = unsent(vault, known)
+    last = known.succeeded_at and when.iso(known.succeeded_at)
+    return {"url": known.url, "ahead": ahead, "behind": known.behind, "last_success": last}
 
 
 def _projects_now(vault: Vault) -> list[dict[str, object]]:

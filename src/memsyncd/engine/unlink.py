@@ -74,7 +74,7 @@ def unlink_all() -> tuple[list[Step], list[str]]:
     remarks = []
     with working() as session:
         _require_whole(session, sync.project_folders(session.vault))
-        session.configure({"links.enabled": False})
+        session.configure({"links.enabled": False, "remote.url": ""})
         steps, vault = sync.link_projects(session), session.vault
         if not (repo := Repo(vault)).is_ours() and repo.exists():
             location.exclude_noise(repo, False)

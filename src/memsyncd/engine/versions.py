@@ -8,7 +8,8 @@ from itertools import dropwhile
 from memsyncd.errors import GitError
 from memsyncd.fs.noise import is_noise
 from memsyncd.history import log
-from memsyncd.history.repo import EXECUTABLE, FILE, Repo
+from memsyncd.history.git_dir import EXECUTABLE, FILE
+from memsyncd.history.repo import Repo
 from memsyncd.store.kept import Kept
 
 KEPT_PREFIX = "kept:"

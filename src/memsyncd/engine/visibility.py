@@ -13,7 +13,7 @@ from memsyncd.errors import ConfigError
 from memsyncd.fs.noise import PROJECT_MARKER
 from memsyncd.fs.walk import within
 from memsyncd.index.database import file_of
-from memsyncd.links import identity, privacy
+from memsyncd.links import identity, privacy, veiled
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Link, Records
 from memsyncd.vault.root import MARKER_FOLDER, Vault
@@ -46,6 +46,8 @@ def view_from(cwd: Path) -> View:
     catalog = Catalog(vault)
     links = [link for link in records.links.values() if link.vault == chosen.vault.id]
     link = _link_of(root, who, links)
+    if not link and veiled.is_excluded(chosen, root, who):
+        return view
     folder = link.folder if link else catalog.folder_of(who)
     own = {folder, f"{folder}.md", folder and catalog.note_of(folder)}
     hidden = privacy.hidden_paths(vault, records, catalog)

@@ -16,6 +16,7 @@ _TAGS = {
     "Obsidian Sync": r" \(Conflicted copy .*\d{12}\)",
     cloud.DROPBOX: rf" \((?:[^()]|\(\d+\))*(?i:{_DROPBOX_WORDS})[^()]* {_DATE}(?: \(?\d+\)?)?\)"
     r"| \((?:Case|Selective Sync|Unicode Encoding|Whitespace) Conflict(?: \(?\d+\)?)?\)",
+    "memsyncd's sync": r" \(sync conflict [0-9a-f]{8}\)",
     "Syncthing": r"\.sync-conflict-\d{8}-\d{6}(?:-[A-Z0-9]{7})?",
     "Remotely Save": r"\.dup(?=\.)",
     cloud.ONEDRIVE: r"-.+-safeBackup-\d{4}",

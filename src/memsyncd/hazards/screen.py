@@ -12,7 +12,8 @@ from memsyncd.hazards import conflicts, deletions, files
 from memsyncd.hazards.model import KEEP, Hazard
 from memsyncd.history.draft import Draft
 from memsyncd.history.filters import FilterFailed
-from memsyncd.history.repo import SUBMODULE, Entry, Repo
+from memsyncd.history.git_dir import SUBMODULE, Entry
+from memsyncd.history.repo import Repo
 from memsyncd.state import State
 
 Progress = Callable[[str, int, int], None]

@@ -14,16 +14,8 @@ from memsyncd.errors import GitBusy, GitError
 from memsyncd.fs.walk import Scope
 from memsyncd.history import index_lock
 from memsyncd.history.filters import Filters
-from memsyncd.history.repo import (
-    AUTHOR_EMAIL,
-    AUTHOR_NAME,
-    EXECUTABLE,
-    FILE,
-    SYMLINK,
-    Entry,
-    Repo,
-    Tip,
-)
+from memsyncd.history.git_dir import EXECUTABLE, FILE, SYMLINK, Entry
+from memsyncd.history.repo import AUTHOR_EMAIL, AUTHOR_NAME, Repo, Tip
 
 SCRATCH_REF = b"refs/memsyncd/draft"
 FORGET_SCRATCH_REF = b"reset %s\n\n" % SCRATCH_REF  # Then it is never written.
@@ -35,6 +27,18 @@ _IMPORT = ("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--done",
 
 # An index and commit that are known to agree, which spares reading a large index twice.
 _nothing_staged: dict[str, tuple[object, ...]] = {}
+
+
+def commit_opening(message: str, parent: str | None) -> bytes:
+    """The start of a commit as `git fast-import` reads it. Its mark is :1."""
+    text, now = os.fsencode(message), f"{int(time.time())} {time.strftime('%z')}"
+    return b"commit %s\nmark :1\n%s\ndata %d\n%s\n%s" % (
+        SCRATCH_REF,
+        f"committer {AUTHOR_NAME} <{AUTHOR_EMAIL}> {now}".encode(),
+        len(text),
+        text,
+        f"from {parent}\n".encode() if parent else b"",
+    )
 
 
 def quoted(path: str) -> bytes:
@@ -142,14 +146,7 @@ class Draft:
     def _write_commit(
         self, changes: list[tuple[str, Entry | None]], message: str
     ) -> tuple[subprocess.Popen[bytes], str]:
-        text = os.fsencode(message)
-        now = f"{int(time.time())} {time.strftime('%z')}"
-        self._send(
-            b"commit %s\nmark :1\n" % SCRATCH_REF,
-            f"committer {AUTHOR_NAME} <{AUTHOR_EMAIL}> {now}\n".encode(),
-            b"data %d\n%s\n" % (len(text), text),
-            f"from {self.tip.commit}\n".encode() if self.tip.commit else b"",
-        )
+        self._send(commit_opening(message, self.tip.commit))
         for path, entry in changes:
             action = f"M {entry.mode} {entry.blob}" if entry else "D"
             self._send(b"%s %s\n" % (action.encode(), quoted(path)))

@@ -11,6 +11,7 @@ from pathlib import Path
 from memsyncd import git, places
 from memsyncd.errors import GitError
 from memsyncd.fs import atomic, noise
+from memsyncd.history.git_dir import GitDir
 from memsyncd.history.repo import Repo
 from memsyncd.vault.root import MARKER_FOLDER, Vault
 
@@ -130,7 +131,7 @@ def set_aside(repo: Repo) -> Path | None:
     return Path(shutil.move(repo.git_dir, repo.vault.data_dir / f"damaged-{time.time_ns()}.git"))
 
 
-def tidy(repo: Repo) -> None:
+def tidy(repo: GitDir) -> None:
     """Each commit is a small pack. Roll them up before they slow git or set off the user's gc."""
     with contextlib.suppress(GitError, OSError):  # It can wait, and damage shows elsewhere.
         names = os.listdir(repo.git_dir / "objects/pack")

@@ -1,13 +1,13 @@
 """Reads history back: commits, and the versions of each note."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from memsyncd import git
 from memsyncd.history.filters import Filters
-from memsyncd.history.repo import FILE, Repo
+from memsyncd.history.git_dir import FILE
+from memsyncd.history.repo import Repo
 
 SURELY_RENAMED = 90
 _ACTIONS = {"A": "add", "C": "add", "D": "remove", "R": "rename"}
@@ -86,7 +86,5 @@ def versions_until(repo: Repo, path: str, time: float, limit: int) -> list[bytes
     ]
     if Filters(repo, [path]).apply_to(path, b"\r\n"):
         return [repo.read(path, blob) for blob in blobs]
-    batch = io.BytesIO(
-        repo.run("cat-file", "--batch", stdin="".join(f"{b}\n" for b in blobs).encode())
-    )
-    return [batch.read(int(batch.readline().split()[2]) + 1)[:-1] for _ in blobs]
+    stored = repo.blobs(blobs)
+    return [stored[blob] for blob in blobs]

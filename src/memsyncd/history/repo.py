@@ -1,19 +1,17 @@
 """The git directory that holds a vault's history, wherever it lives."""
 
-import hashlib
 import os
-import subprocess
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from memsyncd import git, places
 from memsyncd.errors import GitBusy, GitError
-from memsyncd.fs.walk import Scope, within
+from memsyncd.fs.walk import within
+from memsyncd.history.git_dir import GitDir, blob_id
 from memsyncd.vault.root import Vault
 
 AUTHOR_NAME, AUTHOR_EMAIL = "memsyncd", "memsyncd@localhost"
-MAX_NAMED_PATHS = 200  # Beyond this, listing the whole tree is quicker than matching names.
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -24,39 +22,23 @@ _UNDER_WAY = {
 }
 
 
-class Entry(NamedTuple):
-    mode: str
-    blob: str
-
-
 class Tip(NamedTuple):
     ref: str
     commit: str | None  # None before the first commit.
 
 
-FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
-
-
-class Repo:
+class Repo(GitDir):
     def __init__(self, vault: Vault) -> None:
         self.vault = vault
         self.is_outside = vault.config.history.location == "outside"
         self.git_dir = vault.data_dir / "history.git" if self.is_outside else vault.root / ".git"
+        self.cwd = vault.root
         self.own_dir = self.git_dir / "memsyncd"
 
     @cached_property
     def _env(self) -> dict[str, str]:
         where = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.vault.root)}
         return git.environment(where)
-
-    def start(self, *args: str, **env: str) -> subprocess.Popen[bytes]:
-        return git.start(args, self.vault.root, self._env | env)
-
-    def run(self, *args: str, stdin: bytes = b"", ok: Sequence[int] = (0,), **env: str) -> bytes:
-        return git.finish(self.start(*args, **env), stdin, ok)
-
-    def text(self, *args: str, ok: Sequence[int] = (0,)) -> str:
-        return os.fsdecode(self.run(*args, ok=ok)).strip()
 
     def flag(self, name: str, default: bool) -> bool:
         value = self.text("config", "--type=bool-or-str", name, ok=(0, 1))
@@ -111,25 +93,6 @@ class Repo:
                 f"or run `memsyncd config set history.branch {current}`."
             )
 
-    def commit_named(self, name: str) -> str | None:
-        args = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        return self.text(*args, ok=(0, 1, 128)) or None
-
-    def tree(self, commit: str | None, scope: Scope = None) -> dict[str, Entry]:
-        if commit is None or (scope is not None and not scope):
-            return {}
-        tops = {""} if scope is None else set(scope)
-        named = sorted(tops) if len(tops) <= MAX_NAMED_PATHS and "" not in tops else []
-        output = self.run("ls-tree", "-rz", commit, "--", *named, GIT_LITERAL_PATHSPECS="1")
-        modes: dict[str, str] = {}  # One string per mode, not one per file.
-        entries = {}
-        for line in git.split_fields(output):
-            details, _, path = line.partition("\t")
-            if "" in tops or within(path, tops):
-                mode, _, blob = details.split()
-                entries[path] = Entry(modes.setdefault(mode, mode), blob)
-        return entries
-
     def read(self, path: str, blob: str) -> bytes:
         """A committed file as git would write it to disk."""
         return self.run("cat-file", "--filters", f"--path={path}", blob)
@@ -151,9 +114,7 @@ class Repo:
         return {path for path in ignored if not within(path, hidden)}
 
     def blob_id(self, data: bytes) -> str:
-        hasher = hashlib.new(self._hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
-        hasher.update(data)
-        return hasher.hexdigest()
+        return blob_id(data, self._hash_name)
 
     @cached_property
     def _hash_name(self) -> str:

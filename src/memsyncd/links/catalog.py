@@ -172,7 +172,7 @@ class Catalog:
                 folders.append(name)
             elif not fold(name).endswith(".md"):
                 contents.taken.add(fold(name))
-            elif entry := self._read_note(self.in_memory(name)):
+            elif entry := entry_in(self.in_memory(name), walk.read(base / name) or b""):
                 if first := contents.entries.get(entry.folder):
                     # `shop 2.md` sorts before `shop.md`, which is the project's own.
                     first, entry = sorted((first, entry), key=lambda each: len(each.note or ""))
@@ -191,16 +191,17 @@ class Catalog:
                 contents.unclaimed[fold(name)] = name
         return contents
 
-    def _read_note(self, path: str) -> Entry | None:
-        from memsyncd.vault import header
 
-        fields = header.read_header(self._vault.read(path) or b"")
-        folder = next(iter(header.texts(fields.get(FOLDER_KEY))), path[:-3]).strip("/")
-        # Notes arrive from other machines, and this path ends up in a project's settings.
-        if IDENTITY_KEY not in fields or any(p[:1] in ("", ".") for p in folder.split("/")):
-            return None
-        is_private = str(fields.get(PRIVATE_KEY)).lower() in ("true", "yes")
-        return Entry(folder, path, header.texts(fields[IDENTITY_KEY]), is_private)
+def entry_in(path: str, note: bytes) -> Entry | None:
+    from memsyncd.vault import header
+
+    fields = header.read_header(note)
+    folder = next(iter(header.texts(fields.get(FOLDER_KEY))), path[:-3]).strip("/")
+    # Notes arrive from other machines, and this path ends up in a project's settings.
+    if IDENTITY_KEY not in fields or any(p[:1] in ("", ".") for p in folder.split("/")):
+        return None
+    is_private = str(fields.get(PRIVATE_KEY)).lower() in ("true", "yes")
+    return Entry(folder, path, header.texts(fields[IDENTITY_KEY]), is_private)
 
 
 def _index_link(folder: str) -> str:

@@ -172,7 +172,10 @@ class Connection:
             is_stray = not (former / PROJECT_MARKER).exists() and (
                 path is None or walk.within(path, (self._vault.config.folders.memory,))
             )
-            if (just_left or is_stray) and former.is_dir() and not self._holds_target(former):
+            if not ((just_left or is_stray) and former.is_dir()) or self._holds_target(former):
+                continue
+            # The old name may be that of a project from another machine by now.
+            if just_left or path is None or not self._context.catalog.note_of(path):
                 yield former
 
     def _holds_target(self, folder: Path) -> bool:

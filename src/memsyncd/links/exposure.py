@@ -12,6 +12,7 @@ REMOTE_GRANT = "remote"
 
 def carriers(vault: Vault) -> list[str]:
     found = [vault.provider] if vault.provider else []
+    found += [f"the remote {vault.config.remote.url}"] * bool(vault.config.remote.url)
     users = location.users_repository(vault.root)
     if users and not location.ignores(vault, users):
         found.append(f"your git repository at {places.tilde(users.checkout.top)}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from memsyncd import places
 from memsyncd.errors import MemsyncdError
 from memsyncd.hazards.model import ACCEPT, Hazard
-from memsyncd.links import identity, names
+from memsyncd.links import identity, names, veiled
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Link
 from memsyncd.links.survey import Project
@@ -122,6 +122,8 @@ class Planner:
         return self._by_target.get(pointer) or self._by_target.get(Path(os.path.realpath(pointer)))
 
     def _exclusion(self, project: Project, link: Link | None = None) -> str | None:
+        if not link and veiled.is_excluded(self._vault.config, project.root, project.identity):
+            return f"Another machine excludes it. `{identity.link_command(project.root)}` links it."
         # It may have moved since it was unlinked.
         earlier = [link.identity] if link and project.root not in self._policy.requested else []
         return identity.exclusion(self._vault.config, project.root, project.identity, *earlier)
@@ -235,6 +237,8 @@ class Planner:
                     f"Claude Code keeps its notes in one folder with those of {sibling.root}, "
                     f"which is excluded. `{identity.link_command(project.root)}` links it anyway."
                 )
+        if self._vault.config.remote.url and self._catalog.folder_of(project.identity):
+            return None  # The remote has its memory already.
         owner = identity.owner_of(project.identity) if project.origin_is_known else project.identity
         rules = (*self._settings.exclude, *self._settings.unlinked)
         if owner is None or owner in self._settings.approved_owners:

@@ -52,6 +52,12 @@ class DailyNotes:
             )
         return path
 
+    def is_one(self, path: str) -> bool:
+        """Whether this is the note of a day in the last two years, or of tomorrow."""
+        days = (datetime.date.today() - datetime.timedelta(back) for back in range(-1, DAYS_BACK))
+        is_possible = walk.within(path, (self.folder,)) and any(map(str.isdigit, path))
+        return is_possible and path in map(self.path_for, days)
+
     def text_for(self, day: datetime.date) -> tuple[bytes | None, bytes]:
         """The note as it is, and the text to build on: the same, or a new one from the template."""
         if (old := self._vault.read(self.path_for(day))) is not None:

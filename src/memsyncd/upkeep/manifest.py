@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from memsyncd.errors import MemsyncdError
 from memsyncd.store.apply import Change, digest
 from memsyncd.vault import credentials
+from memsyncd.vault.manifest_format import dump
 from memsyncd.vault.root import Vault
 
 TODO, CLAIMED, DONE = "todo", "claimed", "done"
@@ -104,10 +105,5 @@ def _load(shelf: Shelf, name: str) -> tuple[bytes, Json]:
 
 
 def _save(shelf: Shelf, name: str, old: bytes | None, manifest: Json) -> None:
-    # An item a line, so that two machines' ticks merge.
-    rows = ",\n".join("    " + json.dumps(item, ensure_ascii=False) for item in manifest["items"])
-    rest = "".join(
-        f"  {json.dumps(k)}: {json.dumps(v)},\n" for k, v in manifest.items() if k != "items"
-    )
-    new = credentials.mask(f'{{\n{rest}  "items": [\n{rows}\n  ]\n}}\n'.encode(errors="replace"))
+    new = credentials.mask(dump(manifest))
     shelf.vault.store.apply([Change(path_of(shelf, name), digest(old), new)])

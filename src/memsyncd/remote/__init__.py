@@ -1,0 +1,1 @@
+"""Sync and backup through a git remote, on a branch of its own."""

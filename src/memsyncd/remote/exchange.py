@@ -1,0 +1,227 @@
+"""Plans one round from three trees (last synced, local, remote): what to write, send and hold."""
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+
+from memsyncd.fs import walk
+from memsyncd.hazards import deletions, files, model
+from memsyncd.hazards.model import Hazard
+from memsyncd.hazards.screen import is_blank
+from memsyncd.history.git_dir import EXECUTABLE, FILE, Entry
+from memsyncd.history.repo import Repo
+from memsyncd.links.catalog import Catalog
+from memsyncd.remote import rule as rules
+from memsyncd.remote.mirror import Mirror
+from memsyncd.remote.progress import Progress
+from memsyncd.remote.rule import Rule
+from memsyncd.remote.settle import name_for_loser, settle, with_index_of
+from memsyncd.store.apply import Change, digest
+from memsyncd.upkeep.daily import DailyNotes
+
+
+@dataclass(frozen=True, slots=True)
+class Sides:
+    """A path's blob in each tree."""
+
+    base: str | None
+    ours: Entry | None
+    theirs: Entry | None
+
+    @property
+    def has_arrived(self) -> bool:
+        return self.base != (self.theirs and self.theirs.blob)
+
+
+@dataclass(slots=True)
+class Plan:
+    changes: dict[str, list[Change]] = field(default_factory=dict)
+    outgoing: dict[str, bytes | None] = field(default_factory=dict)
+    pending: dict[str, str | None] = field(default_factory=dict)
+    hazards: list[Hazard] = field(default_factory=list)
+
+
+def differences(
+    repo: Repo,
+    mirror: Mirror,
+    progress: Progress,
+    local: str | None,
+    remote: str | None,
+    rule: Rule,
+) -> dict[str, Sides]:
+    """The paths that may need work. As a rule only those that changed on a side are looked at."""
+    was, pending = progress.remote, progress.pending
+    if was and not (remote and mirror.descends(remote, was)):
+        was, pending = None, {}  # It was rewritten, so what it lacks was not deleted.
+    knows_local = bool(local and progress.local and repo.descends(local, progress.local))
+    if (
+        was
+        and remote
+        and local
+        and progress.local
+        and knows_local
+        and progress.rule == rule.signature
+    ):
+        arrived, edited = mirror.changes(was, remote), repo.changes(progress.local, local)
+        paths = {*arrived, *edited, *pending}
+        ours = {p: e[1] for p, e in edited.items()} | repo.tree(local, paths - edited.keys())
+        still = mirror.tree(remote, paths - arrived.keys())
+        base, theirs = ({p: e[side] for p, e in arrived.items()} | still for side in (0, 1))
+    else:
+        base, ours, theirs = {**mirror.tree(was)}, {**repo.tree(local)}, {**mirror.tree(remote)}
+        paths = {*base, *theirs, *pending, *filter(rule.sends, ours)}
+    found = {}
+    for path in sorted(paths):
+        before = base.get(path)
+        blob = pending.get(path, before and before.blob)
+        # In a history that was started anew, a missing note was lost and not deleted.
+        is_lost = not knows_local and not ours.get(path) and path not in pending
+        mine, other = ours.get(path), theirs.get(path)
+        if (mine and mine.blob) != (other and other.blob):
+            found[path] = Sides(None if is_lost else blob, mine, other)
+    return found
+
+
+class Exchange:
+    def __init__(
+        self, repo: Repo, mirror: Mirror, rule: Rule, sides: dict[str, Sides], held: set[str]
+    ):
+        self._repo, self._vault, self._rule, self._held = repo, repo.vault, rule, held
+        self._sides = {p: s for p, s in sides.items() if s.has_arrived or rule.sends(p)}
+        self._names, self._plan = rules.Names(repo.vault), Plan()
+        wanted = self._sides.values()
+        theirs = [side.theirs.blob for side in wanted if side.theirs]
+        self._remote = mirror.blobs([*theirs, *(side.base for side in wanted if side.base)])
+        # With no base, a remote version that our own history has is an older one of ours.
+        older = [side.theirs.blob for side in wanted if side.theirs and side.ours and not side.base]
+        self._local = repo.blobs([*older, *(side.ours.blob for side in wanted if side.ours)])
+        self._filtered = rules.filtered(
+            repo, [path for path in self._sides if rules.is_plain(path)]
+        )
+
+    def plan(
+        self, catalog: Catalog, allowed_deletions: list[str], held_before: list[Hazard]
+    ) -> Plan:
+        for path, sides in self._sides.items():
+            try:
+                is_settled = self._work_out(path, sides)
+            except OSError:  # It cannot be read, which the local pass reports.
+                is_settled = False
+            if not is_settled:
+                self._plan.pending[path] = sides.base
+        self._hold_mass_deletions(catalog, allowed_deletions, held_before)
+        return self._plan
+
+    def _work_out(self, path: str, sides: Sides) -> bool:
+        plan, file = self._plan, self._vault.root / path
+        if sides.has_arrived and (hazard := self._objection(path, sides)):
+            plan.hazards.append(hazard)
+            return False
+        if not rules.is_plain(path) or (sides.ours and sides.ours.mode not in (FILE, EXECUTABLE)):
+            return not sides.has_arrived
+        if path in self._filtered:
+            message = f"{path} has a git filter, so it is not synced: it would travel unfiltered."
+            plan.hazards.append(Hazard("sync", path, message, quiet=True))
+            return False
+        if self._rule.withholds(path) or walk.within(path, self._held):
+            return False
+        if any(map(walk.is_evicted, (file, *file.parents[:-1]))):
+            return False
+        ours, on_disk = sides.ours and self._local[sides.ours.blob], self._vault.read(path)
+        if on_disk != ours and (on_disk and on_disk.replace(b"\r\n", b"\n")) != ours:
+            return False  # Not committed yet, so not screened yet.
+        theirs = sides.theirs and self._remote[sides.theirs.blob]
+        base = self._remote.get(sides.base or "")
+        if (
+            sides.base is None
+            and sides.theirs
+            and ours is not None
+            and sides.theirs.blob in self._local
+        ):
+            base = theirs if self._was_once_here(path, sides.theirs.blob) else None
+        note, loser = settle(
+            path,
+            base,
+            with_index_of(ours, None),
+            theirs,
+            sides.base is None and None not in (ours, theirs) and self._joins(path),
+        )
+        if (new := with_index_of(note, ours)) != ours:
+            plan.changes[path] = [Change(path, digest(on_disk), new)]
+            if loser is not None:
+                plan.changes[path].insert(0, Change(name_for_loser(path, loser), None, loser))
+        if note != theirs and self._rule.sends(path):
+            plan.outgoing[path] = note
+        # What we write is looked at once more: it may be edited back before the next round.
+        if path in plan.outgoing or path in plan.changes:
+            plan.pending[path] = sides.theirs and sides.theirs.blob
+        return True
+
+    def _was_once_here(self, path: str, blob: str) -> bool:
+        args = ("log", "-1", "--format=%H", f"--find-object={blob}", "HEAD", "--", path)
+        return bool(self._repo.run(*args, GIT_LITERAL_PATHSPECS="1"))
+
+    def _joins(self, path: str) -> bool:
+        folders = self._vault.config.folders
+        if posixpath.dirname(path) == folders.memory or path == "hot.md":
+            return True
+        return DailyNotes(self._vault).is_one(path)
+
+    def _objection(self, path: str, sides: Sides) -> Hazard | None:
+        if sides.theirs is None or self._rule.withholds(path):
+            return None
+        file, data = self._vault.root / path, self._remote.get(sides.theirs.blob, b"")
+        reason = None
+        if not rules.is_plain(path) or sides.theirs.mode not in (FILE, EXECUTABLE):
+            reason = "it is a symlink, or a hidden or temporary file"
+        elif any(len(os.fsencode(part)) > 235 for part in path.split("/")):
+            reason = "its name is too long"
+        elif twin := self._names.twin_of(path):
+            reason = f"its name differs from {twin} only by case or accents' form. Rename one"
+        elif (
+            file.is_dir()
+            or os.path.realpath(file) != str(file)
+            or any(map(os.path.isfile, file.parents))
+        ):
+            reason = "a folder, file or symlink is in its way. Rename one"
+        elif sides.ours and not sides.base and not self._rule.sends(path):
+            reason = "you have a note there that is not shared. Share it, or rename one"
+        if reason:
+            return Hazard("incoming", path, f"{path} arrived but is not applied: {reason}.")
+        settings = self._vault.config
+        return files.oversize(settings, path, len(data)) or files.secret(
+            settings, path, data, "the version that arrived is not applied"
+        )
+
+    def _hold_mass_deletions(
+        self, catalog: Catalog, allowed: list[str], before: list[Hazard]
+    ) -> None:
+        plan, sides = self._plan, self._sides
+        written = {path: changes[-1] for path, changes in plan.changes.items()}
+        gone = {p: c.expect or "" for p, c in written.items() if c.new is None}
+        added = {p: digest(c.new) for p, c in written.items() if c.expect is None}
+        emptied = {
+            p for p, c in written.items() if c.expect and c.new is not None and is_blank(c.new)
+        }
+        if not (lost := (deletions.not_moved(gone, added) | emptied) - set(allowed)):
+            return
+        for hazard in deletions.judge(
+            lost,
+            gone.keys() | emptied,
+            self._repo.tree(self._repo.tip().commit).keys(),
+            [entry.folder for entry in catalog.every_entry()],
+            before,
+            self._vault.config.hazards.mass_deletion,
+        ):
+            message = (
+                f"Another machine deleted or emptied {len(hazard.paths)} file(s) in {hazard.path}. "
+                "They are still here. --restore sends them back."
+            )
+            proof = model.FROM_REMOTE + hazard.proof
+            plan.hazards.append(
+                Hazard("deletion", hazard.path, message, hazard.choices, proof, hazard.paths)
+            )
+            for path in hazard.paths:
+                del plan.changes[path]
+                plan.outgoing.pop(path, None)
+                plan.pending[path] = sides[path].base

@@ -1,0 +1,110 @@
+"""The remote's branch, in a git directory apart from history so that nothing else can be pushed."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from memsyncd import git
+from memsyncd.errors import GitError, MemsyncdError
+from memsyncd.history.draft import FORGET_SCRATCH_REF, commit_opening, quoted
+from memsyncd.history.git_dir import GitDir
+from memsyncd.vault import credentials
+from memsyncd.vault.root import Vault
+
+BRANCH = "refs/heads/memsyncd"
+PATIENCE_SECONDS = 300
+_FETCHED = "refs/fetched/memsyncd"
+_NETWORK = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
+_NEVER_ASK = "-o BatchMode=yes -o ConnectTimeout=20 -o ServerAliveInterval=15"
+
+
+class RemoteError(MemsyncdError):
+    def __init__(self, url: str, reason: object) -> None:
+        super().__init__(
+            credentials.mask_text(
+                f"Sync with {url} failed: {reason} Your notes are committed here, and memsyncd "
+                "keeps trying. It never prompts, so the key or credential must be ready to use."
+            )
+        )
+
+
+def checked_url(typed: str) -> str:
+    if (
+        typed.startswith("-")
+        or "::" in typed.partition("/")[0]
+        or not typed.isprintable()
+        or not typed
+    ):
+        raise MemsyncdError("That is not a git URL. Give one as you would to `git clone`.")
+    if re.match(r"https?://[^/]*:[^/]*@", typed) or credentials.find(typed.encode()):
+        raise MemsyncdError("The URL has a credential. Leave it out, and use a credential helper.")
+    is_path = not re.match(r"[^/]*:", typed)
+    return os.path.abspath(os.path.expanduser(typed)) if is_path else typed
+
+
+class Mirror(GitDir):
+    def __init__(self, vault: Vault) -> None:
+        self.url, self.cwd = vault.config.remote.url, Path("/")
+        self.git_dir = vault.data_dir / "remote.git"
+
+    def prepare(self) -> None:
+        """The caller holds the remote's lock, so any lock of git's here is a dead one."""
+        for lock in (self.git_dir / f"{_FETCHED}.lock", self.git_dir / "packed-refs.lock"):
+            lock.unlink(missing_ok=True)
+        if not (self.git_dir / "ready").exists():
+            self.git_dir.mkdir(parents=True, exist_ok=True)
+            for lock in self.git_dir.glob("*.lock"):
+                lock.unlink()
+            self.run("init", "--quiet", "--bare", "--template=", GIT_DEFAULT_HASH="sha1")
+            (self.git_dir / "ready").touch()
+
+    def fetch(self) -> str | None:
+        # With a pattern, a branch that does not exist yet is no error.
+        spec = f"+{BRANCH}*:{_FETCHED}*"
+        self._talk(
+            "fetch", "-q", "--prune", "--no-tags", "--no-auto-maintenance", "--", self.url, spec
+        )
+        return self.commit_named(_FETCHED)
+
+    def push(self, commit: str) -> bool:
+        """False if another machine got there first. It is never forced."""
+        output = self._talk("push", "--porcelain", "--", self.url, f"{commit}:{BRANCH}", ok=(0, 1))
+        verdict = next((line for line in output.splitlines() if f":{BRANCH}\t" in line), "!")
+        if not verdict.startswith("!"):
+            self.run("update-ref", _FETCHED, commit)
+            return True
+        if re.search(
+            r"\[rejected\]|failed to update ref|cannot lock ref|incorrect old value", verdict
+        ):
+            return False
+        raise RemoteError(self.url, f"the push was refused: {verdict.rpartition(chr(9))[2]}.")
+
+    def commit(self, parent: str | None, files: Mapping[str, bytes | None], message: str) -> str:
+        stream = [commit_opening(message, parent)]
+        for path, data in sorted(files.items(), key=lambda file: file[1] is not None):
+            if data is None:
+                stream.append(b"D %s\n" % quoted(path))
+            else:
+                stream += [
+                    b"M 100644 inline %s\ndata %d\n" % (quoted(path), len(data)),
+                    data,
+                    b"\n",
+                ]
+        stream.append(b"\nget-mark :1\n%sdone\n" % FORGET_SCRATCH_REF)
+        args = ("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--done")
+        return self.run(*args, stdin=b"".join(stream)).decode().strip()
+
+    def _talk(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
+        env = {"GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+        if re.match(r"ssh://|[^/:]+:(?!//)", self.url) and "GIT_SSH" not in os.environ:
+            ssh = os.environ.get("GIT_SSH_COMMAND") or self.text(
+                "config", "core.sshCommand", ok=(0, 1)
+            )
+            env["GIT_SSH_COMMAND"] = f"{ssh or 'ssh'} {_NEVER_ASK}"
+        try:
+            return os.fsdecode(
+                git.finish(self.start(*_NETWORK, *args, **env), b"", ok, PATIENCE_SECONDS)
+            )
+        except GitError as error:
+            raise RemoteError(self.url, error) from None

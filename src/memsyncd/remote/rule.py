@@ -1,0 +1,88 @@
+"""What may leave this machine, and what may arrive."""
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from memsyncd import git
+from memsyncd.fs import walk
+from memsyncd.fs.noise import is_noise
+from memsyncd.history.repo import Repo
+from memsyncd.links import exposure, privacy
+from memsyncd.links.catalog import Catalog
+from memsyncd.links.records import Records
+from memsyncd.vault.names import fold
+from memsyncd.vault.root import Vault
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    folders: frozenset[str]
+    withheld: frozenset[str]  # Folded. Neither sent nor applied.
+
+    @classmethod
+    def of(cls, vault: Vault, records: Records, catalog: Catalog) -> "Rule":
+        settings = vault.config
+        shared = (os.path.normpath(each).strip("/") for each in settings.agent.shared)
+        folders = {*exposure.agent_paths(vault, records), *("" if s == "." else s for s in shared)}
+        # Each machine makes its own board and review, from notes that the others may not have.
+        own = (settings.upkeep.board, settings.upkeep.review_note)
+        withheld = map(fold, (*privacy.hidden_paths(vault, records, catalog), *filter(None, own)))
+        return cls(frozenset({""} if settings.remote.whole_vault else folders), frozenset(withheld))
+
+    @property
+    def signature(self) -> str:
+        return ascii((sorted(self.folders), sorted(self.withheld)))
+
+    def withholds(self, path: str) -> bool:
+        return walk.within(fold(path), self.withheld)
+
+    def sends(self, path: str) -> bool:
+        return is_plain(path) and walk.within(path, self.folders) and not self.withholds(path)
+
+
+def is_plain(path: str) -> bool:
+    """Hidden files configure programs, so they never travel."""
+    return not is_noise(path) and all(part[:1] not in ("", ".") for part in path.split("/"))
+
+
+def filtered(repo: Repo, paths: Collection[str]) -> set[str]:
+    """Those for which the vault, or a repository around it, names a filter such as git-crypt."""
+    if not paths:
+        return set()
+    root = repo.vault.root
+    args = ("check-attr", "-z", "--stdin", "filter")
+    env = {"GIT_INDEX_FILE": str(repo.own_dir / "no-index")}
+    if not git.checkout_around(root):  # An outside history switches filters off, so is not asked.
+        env |= {"GIT_DIR": str(repo.vault.data_dir / "remote.git"), "GIT_WORK_TREE": str(root)}
+    output = git.finish(git.start(args, root, git.environment(env)), git.join_paths(paths))
+    fields = iter(git.split_fields(output))
+    rows = zip(fields, fields, fields, strict=True)
+    return {path for path, _, value in rows if value not in ("unspecified", "unset")}
+
+
+class Names:
+    """Finds the file here whose name a system that ignores case would take for an arriving one."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._root = vault.root
+        self._by_folder: dict[str, dict[str, set[str]]] = {}
+
+    def twin_of(self, path: str) -> str | None:
+        folder = ""
+        for name in path.split("/"):
+            spellings = self._in(folder).setdefault(fold(name), {name})
+            if name not in spellings:
+                return folder + min(spellings)
+            folder += name + "/"
+        return None
+
+    def _in(self, folder: str) -> dict[str, set[str]]:
+        if folder not in self._by_folder:
+            found = self._by_folder.setdefault(folder, {})
+            for name in self._listing(folder):
+                found.setdefault(fold(name), set()).add(walk.as_git_names_it(name))
+        return self._by_folder[folder]
+
+    def _listing(self, folder: str) -> Iterable[str]:
+        return os.listdir(self._root / folder) if (self._root / folder).is_dir() else ()
