@@ -7,12 +7,12 @@ import stat
 from itertools import islice
 
 from memsyncd import xdg
+from memsyncd.claude.memory_index import loaded_part
 from memsyncd.index.pointers import descriptions
 from memsyncd.vault import credentials, fence
 from memsyncd.vault.view import View
 
 MAX_CHARACTERS = 8000
-CLIENT_LINES, CLIENT_CHARACTERS = 200, 25_000  # Where the client cuts MEMORY.md.
 MAX_READ_BYTES = 256 * 1024
 LATEST_LOGS = 3
 _SF_DATALESS = 0x40000000
@@ -78,10 +78,7 @@ def _memory(view: View, folder: str) -> list[tuple[str, str]]:
     index = _read(view, f"{folder}/MEMORY.md")
     if view.is_linked and not os.path.exists(f"{view.root}/{folder}/MEMORY.md"):
         return []  # The client writes one for the notes that it finds.
-    loaded = "\n".join(index.strip().split("\n")[:CLIENT_LINES])
-    if len(loaded) > CLIENT_CHARACTERS:
-        loaded = loaded[:CLIENT_CHARACTERS].rpartition("\n")[0]
-    rest = index.strip().removeprefix(loaded if view.is_linked else "").strip()
+    rest = index.strip().removeprefix(loaded_part(index) if view.is_linked else "").strip()
     mentioned = set(re.findall(r"[^/(\[\]<|#\n]+(?=\.md\b|[]|#])", index.replace("%20", " ")))
     unlisted = [
         f"- {path.removeprefix(folder + '/')}: {text}"

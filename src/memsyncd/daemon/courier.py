@@ -23,8 +23,11 @@ class Courier(threading.Thread):
     def serve(self, vault: Vault | None) -> None:
         before, self._vault = self._vault, vault if vault and vault.config.remote.url else None
         if self._vault != before:
-            self._fetch_at = 0.0
-            self._bell.set()
+            self.fetch_now()
+
+    def fetch_now(self) -> None:
+        self._fetch_at = 0.0
+        self.ring()
 
     def ring(self) -> None:
         if self._vault:

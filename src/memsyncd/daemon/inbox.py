@@ -15,6 +15,7 @@ class Job(enum.IntEnum):
 
     STOP = enum.auto()
     CHECK = enum.auto()
+    FETCH = enum.auto()
     ANSWER = enum.auto()
     LINK = enum.auto()
     INDEX = enum.auto()

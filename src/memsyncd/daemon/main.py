@@ -23,6 +23,7 @@ _SIGNALS: dict[int, Job] = {
     signal.SIGTERM: Job.STOP,
     signal.SIGINT: Job.STOP,
     signal.SIGHUP: Job.STOP,
+    signal.SIGUSR1: Job.FETCH,
     locks.WAKE_SIGNAL: Job.ANSWER,
 }
 

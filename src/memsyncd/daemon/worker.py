@@ -64,6 +64,7 @@ class Worker:
         jobs = {
             Job.CHECK: self._check,
             Job.ANSWER: self._answer,
+            Job.FETCH: self._courier.fetch_now,
             Job.LINK: self._link,
             Job.INDEX: self._index,
             Job.SAVE: self._save,

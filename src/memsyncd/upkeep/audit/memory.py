@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
+from memsyncd.claude.memory_index import CLIENT_CHARACTERS, CLIENT_LINES, loaded_part
 from memsyncd.upkeep.audit.finding import Edit, Finding
 from memsyncd.upkeep.audit.survey import MEMORY_INDEX, Survey
 from memsyncd.vault import credentials, generated
 
-CLIENT_LINES, CLIENT_CHARACTERS = 200, 25_000
 BYTES_PER_TOKEN = 4
 
 
@@ -17,9 +17,7 @@ def check_memory(survey: Survey) -> Iterator[Finding]:
         if index not in survey.notes:
             continue  # Evicted, or absent: then the client writes one.
         text = survey.text(index)
-        loaded = "\n".join(text.strip().split("\n")[:CLIENT_LINES])
-        if len(loaded) > CLIENT_CHARACTERS:
-            loaded = loaded[:CLIENT_CHARACTERS].rpartition("\n")[0]
+        loaded = loaded_part(text)
         if cut := text.strip().removeprefix(loaded).strip():
             line = text.count("\n", 0, text.rindex(cut)) + 1
             lost = cut.split("\n")
