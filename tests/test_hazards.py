@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support.machine import ICLOUD, TOKEN, git, notes_in, snapshot, wait_for, write
 
+from memsyncd.engine import sync
+from memsyncd.engine.session import working
 from memsyncd.fs import cloud
 from memsyncd.vault import credentials
 
@@ -112,6 +114,14 @@ def test_a_folder_that_cannot_be_listed_is_not_empty(machine, shop, monkeypatch)
     monkeypatch.setattr(os, "listdir", denied)
     assert [hazard["kind"] for hazard in machine.sync()["hazards"]] == ["unreadable"]
     assert machine.committed(RETRY) == BASE
+
+
+def test_while_gitignore_is_evicted_nothing_new_below_it_is_committed(machine, shop):
+    write(machine.vault / "..gitignore.icloud", "")
+    write(machine.vault / "diary.md", "perhaps ignored\n")
+    shop.remember("retry.md", "edited\n")
+    assert [hazard["path"] for hazard in machine.sync()["hazards"]] == [".gitignore"]
+    assert (machine.committed("diary.md"), machine.committed(RETRY)) == (None, "edited\n")
 
 
 def test_a_copy_that_equals_the_note_is_kept_and_removed(machine, shop):
@@ -263,7 +273,8 @@ def test_the_screened_bytes_are_the_committed_bytes(machine, shop, monkeypatch):
         return find(data)
 
     monkeypatch.setattr(credentials, "find", paste_after_screening)
-    machine.sync()
+    with working() as session:
+        sync.save(session)
     assert machine.committed(RETRY) == "clean\n"
 
 

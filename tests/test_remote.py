@@ -275,6 +275,61 @@ def test_a_failing_remote_delays_no_commit_and_shows_in_status(
     assert status["remote"]["last_success"]
 
 
+@pytest.mark.parametrize("evicted", ["AI/memory/hr.md", ".gitattributes"])
+def test_what_an_evicted_file_would_withhold_is_not_sent(pair, remote, evicted):
+    a, _ = pair
+    write(a.vault / "AI/memory/hr/.memsyncd-project", "h/ada/hr\n")
+    write(a.vault / "AI/memory/hr/n.md", "SECRET\n")
+    write(a.vault / "AI/memory/hr.md", "---\nidentity: h/ada/hr\n---\n")
+    write(a.vault / ".gitattributes", "")
+    (file := a.vault / evicted).rename(file.with_name(f".{file.name}.icloud"))
+    a.sync()
+    assert "SECRET" not in everything_in(remote)
+
+
+def test_an_exclusion_stops_a_machine_that_has_linked_the_project(pair, remote):
+    a, b = pair
+    project = b.project("x", "https://github.com/nda/x")
+    project.remember("n.md", "before\n")
+    b.link("--project", project.root)
+    project.remember("n.md", "SECRET\n")
+    a.link("--exclude", "github.com/nda/*")
+    a.sync()
+    assert [hazard["kind"] for hazard in b.sync()["hazards"]] == ["withheld"]
+    assert "SECRET" not in everything_in(remote)
+    b.link("--project", project.root)
+    assert b.sync()["hazards"] == []
+
+
+def test_a_forgotten_project_leaves_the_branch(pair, remote):
+    pair[0].run("forget", "shop", "--yes")
+    pair[0].sync()
+    assert "shop" not in git(remote, "ls-tree", "-r", "memsyncd")
+
+
+def test_a_rename_that_changes_only_case_arrives(pair):
+    a, b = pair
+    write(a.vault / "AI/knowledge/db/k.md", "k\n")
+    meet(a, b)
+    (a.vault / "AI/knowledge/db").rename(a.vault / "AI/knowledge/DB")
+    meet(a, b)
+    assert notes_in(b.vault / "AI/knowledge") == {"DB/k.md": "k\n"}
+
+
+def test_an_ignored_note_keeps_arriving_and_a_new_url_keeps_the_base(pair, remote):
+    a, b = pair
+    write(b.vault / ".gitignore", "k.md\n")
+    write(a.vault / "AI/knowledge/k.md", "one\n")
+    meet(a, b)
+    moved = remote.rename(remote.with_name("moved.git"))
+    write(a.vault / "AI/knowledge/k.md", "two\n")
+    (a.vault / RETRY).unlink()
+    for host in pair:
+        host.run("remote", "set", moved, "--yes")
+    assert (b.vault / "AI/knowledge/k.md").read_text() == "two\n"
+    assert not (b.vault / RETRY).exists()
+
+
 def test_two_daemons_carry_edits_both_ways_and_then_rest(pair, remote):
     for host in pair:
         host.run("config", "set", "remote.interval_seconds", "0.3")

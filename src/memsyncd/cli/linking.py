@@ -112,6 +112,8 @@ def link_command(
             progress("Starting the service", 0, 1)
         if manager:
             setup.start_service(manager, proposal.vault)
+    if private and proposal.vault.config.remote.url and not as_json:
+        say("Whatever of it was synced before stays on the remote, and on your other machines.")
     if as_json:
         _print_json(proposal, steps)
     else:
@@ -200,7 +202,9 @@ def _print_proposal(proposal: Proposal, manager: service.Manager | None) -> None
     else:
         say("Claude Code has no memory yet. Each project is linked when it gets its first note.")
     carriers = [vault.provider] if vault.provider else []
-    carriers += [f"the remote {vault.config.remote.url}"] * bool(vault.config.remote.url)
+    if url := vault.config.remote.url:
+        what = "every note" if vault.config.remote.whole_vault else "all that Claude sees"
+        carriers.append(f"the remote {url}, which gets {what} but for private projects")
     facts = {
         "Vault": places.tilde(vault.root) + ("" if vault.root.exists() else " (new)"),
         "History": places.tilde(repo.git_dir) + ("" if repo.exists() else " (new)"),

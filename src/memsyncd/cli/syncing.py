@@ -29,10 +29,10 @@ def set_command(url: str, whole_vault: bool, yes: bool) -> None:
     vault = Vault.open(config.load().replace(values))
     paths = remote_sync.leaving(vault)
     counts = Counter("/".join(path.split("/")[:-1][:3]) or "the top" for path in paths)
-    say(f"{plural(len(paths), 'file')} will go to the branch memsyncd of {values['remote.url']}:")
+    say(f"Up to {plural(len(paths), 'file')} go to branch memsyncd of {values['remote.url']}:")
     for folder, count in sorted(counts.items()):
         say(f"{count:5}  {folder}", "  ")
-    say("Private projects, held files and hidden files stay here. Use a private repository.")
+    say("Private projects and held, filtered or hidden files stay. Use a private repository.")
     output.confirm("Send them?", yes)
     remote_sync.veiled_at(vault)  # A mistyped URL is not stored.
     with working() as session:

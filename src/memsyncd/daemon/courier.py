@@ -44,7 +44,7 @@ class Courier(threading.Thread):
         failure = ""
         try:
             if keeper.is_keeper(vault) and (is_due or not self._failure):
-                remote_sync.run(vault, fetch_first=is_due)
+                remote_sync.run(vault)
             else:
                 failure = self._failure
         except Exception as error:

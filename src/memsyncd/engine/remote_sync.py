@@ -1,5 +1,7 @@
 """One round with the remote: fetch, plan, apply, push. The network is never used under the lock."""
 
+import contextlib
+import os
 import posixpath
 import re
 import time
@@ -19,6 +21,7 @@ from memsyncd.links import identity, veiled
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Records
 from memsyncd.remote import exchange, folders, progress
+from memsyncd.remote import rule as rules
 from memsyncd.remote.exchange import Exchange, Sides
 from memsyncd.remote.mirror import Mirror, RemoteError
 from memsyncd.remote.progress import Progress
@@ -29,11 +32,10 @@ VEILED_FILE = ".memsyncd/veiled"
 ATTEMPTS = 4
 
 
-def run(vault: Vault, *, fetch_first: bool = True) -> None:
-    """Without `fetch_first` it pushes at once, which saves a call when nobody else wrote."""
+def run(vault: Vault) -> None:
     with locks.one_at_a_time("remote"):
         try:
-            _rounds(vault, fetch_first)
+            _rounds(vault)
         except (MemsyncdError, OSError) as error:
             _record([Hazard("sync", ".", explain(error))])
             raise
@@ -45,35 +47,35 @@ def _record(hazards: list[Hazard]) -> None:
         model.record(db, "network", hazards)
 
 
-def _rounds(vault: Vault, fetch_first: bool) -> None:
+def _rounds(vault: Vault) -> None:
     mirror = Mirror(vault)
     mirror.prepare()
-    for attempt in range(ATTEMPTS):
-        known = progress.load(vault)
-        is_sure = not (fetch_first or attempt or known.pushing) and known.remote
-        remote = known.remote if is_sure else mirror.fetch()
+    for _ in range(ATTEMPTS):
+        # Even before a push: one into a branch that the user has purged would refill its history.
+        remote = mirror.fetch()
         with working() as session:
             if session.vault.config.remote.url != mirror.url:
                 return
             known = progress.load(vault)
             if known.pushing and remote and mirror.descends(remote, known.pushing):
                 known.pushed()
-            _work_through(session, mirror, known, remote)
+            is_unblocked = _work_through(session, mirror, known, remote)
         has_arrived = known.pushing is None or mirror.push(known.pushing)
         with locks.writing():
             known = progress.load(vault)
             if has_arrived and known.pushing:
                 known.pushed()
                 location.tidy(mirror)
-            if has_arrived and (not is_sure or known.remote != remote):
+            if has_arrived:
                 known.succeeded_at = time.time()
             progress.save(vault, known)
-        if has_arrived:
+        if has_arrived and not is_unblocked:
             return
     raise RemoteError(mirror.url, "other machines kept pushing first.")
 
 
-def _work_through(session: Session, mirror: Mirror, known: Progress, remote: str | None) -> None:
+def _work_through(session: Session, mirror: Mirror, known: Progress, remote: str | None) -> bool:
+    """Return whether a removal may have made way for something that was held."""
     repo = Repo(session.vault)
     tip = repo.tip()
     repo.require_idle(tip)
@@ -100,12 +102,16 @@ def _work_through(session: Session, mirror: Mirror, known: Progress, remote: str
         vault.store.apply([change for changes in plan.changes.values() for change in changes])
     except Stale as error:
         raise GitBusy(f"{error} Sync goes on once it is committed.") from None
+    removed = [path for path, changes in plan.changes.items() if changes[-1].new is None]
+    for path in removed:
+        with contextlib.suppress(OSError):  # The vault's marker stops this at the top.
+            os.removedirs((vault.root / path).parent)
     if plan.changes:
         paths = [change.path for changes in plan.changes.values() for change in changes]
         sync.save(session, paths, allowed_deletions=paths, subject="sync: from another machine")
     if any(posixpath.dirname(path) == vault.config.folders.memory for path in plan.changes):
         sync.link_projects(session)
-    model.record(session.state, "remote", plan.hazards)
+    model.record(session.state, "remote", plan.hazards + _withheld(vault, records))
     known.sent = {p: None if d is None else blob_id(d) for p, d in plan.outgoing.items()}
     mine = _veiled_here(vault, records)
     if veiled_there is not None or known.rule != rule.signature or not mine <= set(known.veiled):
@@ -124,9 +130,22 @@ def _work_through(session: Session, mirror: Mirror, known: Progress, remote: str
         plan.pending,
     )
     waiting = plan.pending.keys() - plan.outgoing.keys() - plan.changes.keys()
-    known.behind = sum(sides[path].has_arrived for path in waiting)
+    known.behind = sum(sides[path].has_arrived for path in waiting if not rule.withholds(path))
     known.deletions_allowed = [path for path in known.deletions_allowed if path in plan.pending]
     progress.save(vault, known)
+    return bool(removed) and any(hazard.kind == "incoming" for hazard in plan.hazards)
+
+
+def _withheld(vault: Vault, records: Records) -> list[Hazard]:
+    return [
+        Hazard(
+            "withheld",
+            folder,
+            f"Another machine excludes {places.tilde(root)}, so its notes are not synced. "
+            f"`{identity.link_command(root)}` syncs them all the same.",
+        )
+        for folder, root in rules.excluded_elsewhere(vault, records).items()
+    ]
 
 
 def _align_folders(
@@ -145,6 +164,12 @@ def _align_folders(
         (vault.root / old).rename(vault.root / new)
         entry = next(each for each in catalog.every_entry() if each.folder == old)
         catalog.register(new, next(iter(entry.identities), new), was=old, claim=False)
+    records = Records()
+    for link in records.links.values():  # The pass follows only those that are linked.
+        if not link.active and link.folder in dict(moves):
+            link.folder = dict(moves)[link.folder]
+            link.target = str(vault.root / link.folder)
+            records.put(link)
     if moves:
         sync.link_projects(session)
         sync.save(session)
@@ -215,7 +240,7 @@ def forget(vault: Vault, paths: frozenset[str]) -> None:
 
 
 def leaving(vault: Vault) -> list[str]:
-    """What a first push would send."""
+    """The most that a first push would send."""
     rule = Rule.of(vault, Records(), Catalog(vault))
     return sorted(filter(rule.sends, walk.walk(vault.root).files))
 

@@ -75,7 +75,8 @@ def propose(request: Request) -> Proposal:
         "links.claude_dirs": config.extended(old.links.claude_dirs, str(layout.config_dirs([])[0])),
     }
     if request.remote is not None:
-        values["remote.url"] = checked_url(request.remote)
+        values["remote.url"] = url = checked_url(request.remote)
+        values["remote.whole_vault"] = old.remote.whole_vault and url == old.remote.url
     elif values["vault.id"] != old.vault.id:  # A yes for one vault is none for another.
         values |= {"remote.url": "", "remote.whole_vault": False}
     is_same = values["vault.id"] == old.vault.id

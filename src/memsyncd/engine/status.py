@@ -81,7 +81,12 @@ def _remote(vault: Vault, head: str | None) -> dict[str, Any]:
         with contextlib.suppress(GitError, OSError):
             ahead = unsent(vault, known)
     last = known.succeeded_at and when.iso(known.succeeded_at)
-    return {"url": known.url, "ahead": ahead, "behind": known.behind, "last_success": last}
+    return {
+        "url": vault.config.remote.url,
+        "ahead": ahead,
+        "behind": known.behind,
+        "last_success": last,
+    }
 
 
 def _projects_now(vault: Vault) -> list[dict[str, object]]:

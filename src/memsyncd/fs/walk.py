@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,3 +127,14 @@ def is_evicted(path: Path) -> bool:
         return cloud.is_dataless(path.lstat())
     except (FileNotFoundError, NotADirectoryError):
         return any(os.path.lexists(path.with_name(stub)) for stub in cloud.stub_names(path.name))
+
+
+def under_evicted(root: Path, paths: Iterable[str], rules_file: str) -> set[str]:
+    """The paths that a `.gitignore` or the like may govern while it cannot be read."""
+
+    @cache
+    def is_governed(folder: str) -> bool:
+        is_here = is_evicted(root / folder / rules_file)
+        return is_here or (bool(folder) and is_governed(folder.rpartition("/")[0]))
+
+    return {path for path in paths if is_governed(path.rpartition("/")[0])}

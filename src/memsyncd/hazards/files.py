@@ -74,6 +74,11 @@ def unseen(listing: Listing, agent_folders: tuple[str, ...]) -> Iterator[Hazard]
             if is_agents
             else "Open it to download it."
         )
+        if path.rpartition("/")[2] in (".gitignore", ".gitattributes"):
+            is_agents, advice = (
+                True,
+                "New files below it wait; memsyncd has asked for the download.",
+            )
         message = f"{path} is only in the cloud, and history keeps its last version. {advice}"
         yield Hazard("placeholder", path, message, quiet=not is_agents)
     for path, reason in sorted(listing.unreadable.items()):

@@ -55,6 +55,9 @@ class Screening:
         vault.check()
         listing.repositories -= {p for p, e in self.committed.items() if e.mode == SUBMODULE}
         untracked = [path for path in listing.files if path not in self.committed]
+        for path in walk.under_evicted(vault.root, untracked, ".gitignore"):
+            del listing.files[path]
+        untracked = [path for path in untracked if path in listing.files]
         untracked += [*listing.evicted, *listing.unreadable, *listing.repositories]
         for path in self.repo.ignored([path for path in untracked if path]):
             if path in listing.files:

@@ -17,7 +17,9 @@ def private_paths(vault: Vault, records: Records, catalog: Catalog) -> set[str]:
     return _with_notes_and_copies(vault, records, catalog, records.private_folders(vault.config))
 
 
-def hidden_paths(vault: Vault, records: Records, catalog: Catalog) -> set[str]:
+def hidden_paths(
+    vault: Vault, records: Records, catalog: Catalog, also: Collection[str] = ()
+) -> set[str]:
     """The private projects, and what unlinked or excluded ones have left in the vault."""
     chosen = vault.config
     links = [link for link in records.links.values() if link.vault == chosen.vault.id]
@@ -26,7 +28,12 @@ def hidden_paths(vault: Vault, records: Records, catalog: Catalog) -> set[str]:
         for link in links
         if link.active and not identity.exclusion(chosen, Path(link.root), link.identity)
     }
-    left = {link.folder for link in links} - staying
+    left = ({link.folder for link in links} - staying).union(also)
+    # Without its note, there is no telling whether another machine made it private.
+    for entry in catalog.every_entry():
+        is_evicted = catalog.is_evicted(entry.folder.rpartition("/")[2])
+        if entry.note is None and (is_evicted or entry.folder not in staying):
+            left.add(entry.folder)
     return _with_notes_and_copies(vault, records, catalog, records.private_folders(chosen) | left)
 
 

@@ -29,6 +29,10 @@ class Sides:
     theirs: Entry | None
 
     @property
+    def is_deleted(self) -> bool:
+        return bool(self.base and not self.ours and not self.has_arrived)
+
+    @property
     def has_arrived(self) -> bool:
         return self.base != (self.theirs and self.theirs.blob)
 
@@ -87,7 +91,9 @@ class Exchange:
         self, repo: Repo, mirror: Mirror, rule: Rule, sides: dict[str, Sides], held: set[str]
     ):
         self._repo, self._vault, self._rule, self._held = repo, repo.vault, rule, held
-        self._sides = {p: s for p, s in sides.items() if s.has_arrived or rule.sends(p)}
+        self._sides = {
+            p: s for p, s in sides.items() if s.has_arrived or rule.sends(p) or s.is_deleted
+        }
         self._names, self._plan = rules.Names(repo.vault), Plan()
         wanted = self._sides.values()
         theirs = [side.theirs.blob for side in wanted if side.theirs]
@@ -123,15 +129,19 @@ class Exchange:
             message = f"{path} has a git filter, so it is not synced: it would travel unfiltered."
             plan.hazards.append(Hazard("sync", path, message, quiet=True))
             return False
-        if self._rule.withholds(path) or walk.within(path, self._held):
+        # A forgotten project is withheld too, and its deletion must still get through.
+        is_withdrawn = sides.is_deleted and self._rule.withholds(path)
+        if (self._rule.withholds(path) and not is_withdrawn) or walk.within(path, self._held):
             return False
         if any(map(walk.is_evicted, (file, *file.parents[:-1]))):
             return False
         ours, on_disk = sides.ours and self._local[sides.ours.blob], self._vault.read(path)
+        base = self._remote.get(sides.base or "")
+        if ours is None and on_disk == base:  # It arrived earlier, and .gitignore keeps it out.
+            ours = base
         if on_disk != ours and (on_disk and on_disk.replace(b"\r\n", b"\n")) != ours:
             return False  # Not committed yet, so not screened yet.
         theirs = sides.theirs and self._remote[sides.theirs.blob]
-        base = self._remote.get(sides.base or "")
         if (
             sides.base is None
             and sides.theirs
@@ -150,7 +160,7 @@ class Exchange:
             plan.changes[path] = [Change(path, digest(on_disk), new)]
             if loser is not None:
                 plan.changes[path].insert(0, Change(name_for_loser(path, loser), None, loser))
-        if note != theirs and self._rule.sends(path):
+        if note != theirs and (is_withdrawn or self._rule.sends(path)):
             plan.outgoing[path] = note
         # What we write is looked at once more: it may be edited back before the next round.
         if path in plan.outgoing or path in plan.changes:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -62,9 +63,23 @@ class Mirror(GitDir):
     def fetch(self) -> str | None:
         # With a pattern, a branch that does not exist yet is no error.
         spec = f"+{BRANCH}*:{_FETCHED}*"
-        self._talk(
-            "fetch", "-q", "--prune", "--no-tags", "--no-auto-maintenance", "--", self.url, spec
+        args = (
+            "fetch",
+            "-q",
+            "--prune",
+            "--no-tags",
+            "--no-auto-maintenance",
+            "--",
+            self.url,
+            spec,
         )
+        try:
+            self._talk(*args)
+        except RemoteError as error:
+            if "lock" not in str(error):
+                raise
+            time.sleep(0.5)  # A fetch that outlived a killed memsyncd got there first.
+            self._talk(*args)
         return self.commit_named(_FETCHED)
 
     def push(self, commit: str) -> bool:
@@ -72,7 +87,7 @@ class Mirror(GitDir):
         output = self._talk("push", "--porcelain", "--", self.url, f"{commit}:{BRANCH}", ok=(0, 1))
         verdict = next((line for line in output.splitlines() if f":{BRANCH}\t" in line), "!")
         if not verdict.startswith("!"):
-            self.run("update-ref", _FETCHED, commit)
+            self.run("update-ref", _FETCHED, commit, ok=(0, 128))  # It only saves work later.
             return True
         if re.search(
             r"\[rejected\]|failed to update ref|cannot lock ref|incorrect old value", verdict

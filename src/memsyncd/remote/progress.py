@@ -9,7 +9,6 @@ from memsyncd.vault.root import Vault
 
 @dataclass(slots=True)
 class Progress:
-    url: str = ""
     remote: str | None = None  # The remote commit that was last worked through,
     local: str | None = None  # and the local one.
     rule: str = ""  # What could be sent then. When that changes, every path is looked at.
@@ -29,12 +28,9 @@ class Progress:
 def load(vault: Vault) -> Progress:
     """Starting afresh loses nothing: with no base, nothing counts as deleted."""
     try:
-        progress = Progress(**json.loads((vault.data_dir / "remote.json").read_bytes()))
+        return Progress(**json.loads((vault.data_dir / "remote.json").read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
-        progress = Progress()
-    return (
-        progress if progress.url == vault.config.remote.url else Progress(vault.config.remote.url)
-    )
+        return Progress()
 
 
 def save(vault: Vault, progress: Progress) -> None:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from memsyncd import git
 from memsyncd.fs import walk
 from memsyncd.fs.noise import is_noise
 from memsyncd.history.repo import Repo
-from memsyncd.links import exposure, privacy
+from memsyncd.links import exposure, privacy, veiled
 from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Records
 from memsyncd.vault.names import fold
@@ -27,7 +28,8 @@ class Rule:
         folders = {*exposure.agent_paths(vault, records), *("" if s == "." else s for s in shared)}
         # Each machine makes its own board and review, from notes that the others may not have.
         own = (settings.upkeep.board, settings.upkeep.review_note)
-        withheld = map(fold, (*privacy.hidden_paths(vault, records, catalog), *filter(None, own)))
+        hidden = privacy.hidden_paths(vault, records, catalog, excluded_elsewhere(vault, records))
+        withheld = map(fold, (*hidden, *filter(None, own)))
         return cls(frozenset({""} if settings.remote.whole_vault else folders), frozenset(withheld))
 
     @property
@@ -39,6 +41,16 @@ class Rule:
 
     def sends(self, path: str) -> bool:
         return is_plain(path) and walk.within(path, self.folders) and not self.withholds(path)
+
+
+def excluded_elsewhere(vault: Vault, records: Records) -> dict[str, Path]:
+    """The folders of projects that are linked here, and that another machine keeps out."""
+    links = (link for link in records.links.values() if link.active)
+    return {
+        k.folder: Path(k.root)
+        for k in links
+        if veiled.is_excluded(vault.config, Path(k.root), k.identity)
+    }
 
 
 def is_plain(path: str) -> bool:
@@ -58,7 +70,8 @@ def filtered(repo: Repo, paths: Collection[str]) -> set[str]:
     output = git.finish(git.start(args, root, git.environment(env)), git.join_paths(paths))
     fields = iter(git.split_fields(output))
     rows = zip(fields, fields, fields, strict=True)
-    return {path for path, _, value in rows if value not in ("unspecified", "unset")}
+    named = {path for path, _, value in rows if value not in ("unspecified", "unset")}
+    return named | walk.under_evicted(root, paths, ".gitattributes")
 
 
 class Names:
