@@ -155,3 +155,51 @@ def test_no_review_is_written_with_nothing_to_say(machine):
     machine.link()
 
     assert machine.json("audit", "--review") == {"written": []}
+
+
+def test_a_project_without_memories_has_no_broken_link(machine):
+    machine.link("--project", machine.project("code/fresh").root)
+    machine.run("vault", "init", "--yes")
+
+    assert [f for f in machine.json("audit") if f["severity"] != "info"] == []
+
+
+def test_only_a_sure_path_is_rewritten(machine, shop):
+    for name in ("src/old.py", "Node.js"):
+        write(shop.root / name, name * 50)
+    git(shop.root, "add", "src", "Node.js")
+    git(shop.root, "commit", "-m", "Add")
+    git(shop.root, "mv", "src/old.py", "src/new.py")
+    git(shop.root, "mv", "Node.js", "run.js")
+    git(shop.root, "commit", "-m", "Move")
+    unsure = (
+        "Use Node.js\n```\nsrc/old.py\n```\nhost:src/old.py ésrc/old.py\nsrc/old.py > src/new.py\n"
+    )
+    note = shop.remember("retry.md", unsure + "见src/old.py\n")
+
+    machine.run("audit", "--fix", "--yes")
+
+    assert note.read_text() == unsure + "见src/new.py\n"
+
+
+def test_what_claude_reads_names_no_unshared_note(machine, shop):
+    due = "#revisit 2001-02-03\n"
+    notes(machine, {"Diary/Divorce.md": due, "AI/a.md": f"[[old/Divorce]]\n{due}"})
+    machine.run("config", "set", "agent.shared", '["AI"]')
+    machine.run("config", "set", "upkeep.review_note", "AI/Review.md")
+
+    assert machine.json("audit", "--fix", "--yes") == {"written": []}
+    machine.run("audit", "--review")
+
+    review = (machine.vault / "AI/Review.md").read_text()
+    assert "[[AI/a|a]]" in review
+    assert "Diary" not in review
+
+
+def test_a_utf16_daily_note_is_left_alone(machine, shop):
+    before = "[[gone]]\n".encode("utf-16")
+    today = write(machine.vault / f"{datetime.date.today()}.md", before)
+    notes(machine, {"a.md": "[[gone]]\n"})
+
+    assert "UTF-8" in machine.run("audit", "--daily", status=1)
+    assert today.read_bytes() == before

@@ -153,3 +153,20 @@ def test_a_daily_item_is_one_card_and_ticks_its_latest_copy(machine, board):
         "AI/Board.md",
         newer.name,
     }
+
+
+def test_one_of_two_tasks_with_the_same_words_is_ticked(machine, board):
+    source = write(machine.vault / "Plan.md", "- [ ] Call #backlog\n" * 2)
+    machine.run("board")
+    write(board, board.read_text().replace("[ ] Call", "[x] Call", 1))
+    machine.run("board")
+    machine.run("board")
+    assert source.read_text() == "- [x] Call #backlog\n- [ ] Call #backlog\n"
+
+
+def test_an_overdue_card_ticks_its_task(machine, board):
+    source = write(machine.vault / "Plan.md", "- [ ] Pay #backlog 📅 2001-02-03\n")
+    machine.run("board")
+    write(board, board.read_text().replace("[ ] Overdue", "[x] Overdue"))
+    machine.run("board")
+    assert source.read_text().startswith("- [x] Pay")

@@ -21,6 +21,7 @@ from memsyncd.upkeep.daily import DailyNotes
 from memsyncd.vault import generated, note
 from memsyncd.vault.names import fold
 from memsyncd.vault.root import Vault
+from memsyncd.vault.view import View
 
 MAX_DAILY_LINES = 20
 WEEK_SECONDS = 7 * 86400
@@ -40,7 +41,7 @@ def audit(vault: Vault, top: str = "") -> list[Finding]:
 def plan_fixes(vault: Vault, findings: list[Finding]) -> list[tuple[bytes, Change]]:
     """Each note as it is, and its change."""
     read_only = {fold(top) for top in visibility.view_from(vault.root).read_only}
-    hidden = _hidden(vault)
+    hidden, common = _hidden(vault), visibility.common_view(vault)
     old: dict[str, bytes] = {}
     new: dict[str, bytes] = {}
     for finding in findings:
@@ -48,6 +49,8 @@ def plan_fixes(vault: Vault, findings: list[Finding]) -> list[tuple[bytes, Chang
         if not finding.edit or walk.within(fold(path), read_only):
             continue
         if _names_hidden(finding, hidden) and not walk.within(fold(path), hidden):
+            continue
+        if _would_expose(finding, path, common):
             continue
         if path not in old:
             old[path] = new[path] = vault.read(path) or b""
@@ -67,8 +70,10 @@ def commit(changes: list[Change], subject: str) -> None:
 def add_to_daily_note(vault: Vault, top: str = "") -> str | None:
     """The note's path, if anything was new."""
     survey, daily = survey_of(vault), DailyNotes(vault)
-    findings = [f for f in _public_findings(vault, survey) if walk.within(f.path, (top,))]
-    lines = [writeup.line_for(f) for f in findings if f.severity != "info"]
+    fit = _findings_fit_for(daily.path_for(survey.today), vault, survey)
+    lines = [
+        writeup.line_for(f) for f in fit if f.severity != "info" and walk.within(f.path, (top,))
+    ]
     said = {
         path: (generated.block_in(data, DAILY_BLOCK) or "").casefold().split("\n")[1:]
         for path, data in daily.until(survey.today)
@@ -99,7 +104,8 @@ def refresh_review(vault: Vault) -> str | None:
         and not walk.within(fold(each), hidden)
         and not _quotes(survey.notes[each].summary, hidden)
     ]
-    text, old = writeup.review(survey, learned, _public_findings(vault, survey)), vault.read(path)
+    text = writeup.review(survey, learned, _findings_fit_for(path, vault, survey))
+    old = vault.read(path)
     if not text and generated.block_in(old or b"", "review") is None:
         return None
     # Last week's lines may be untrue by now, or about a project that has become private.
@@ -120,9 +126,15 @@ def _hidden(vault: Vault) -> set[str]:
     return set(map(fold, privacy.hidden_paths(vault, Records(), Catalog(vault))))
 
 
-def _public_findings(vault: Vault, survey: Survey) -> list[Finding]:
-    hidden = _hidden(vault)
-    return [f for f in rules.findings_in(survey) if not _names_hidden(f, hidden)]
+def _findings_fit_for(path: str, vault: Vault, survey: Survey) -> list[Finding]:
+    hidden, common = _hidden(vault), visibility.common_view(vault)
+    public = (f for f in rules.findings_in(survey) if not _names_hidden(f, hidden))
+    return [finding for finding in public if not _would_expose(finding, path, common)]
+
+
+def _would_expose(finding: Finding, written: str, common: View) -> bool:
+    named = (finding.path, *finding.related)
+    return common.can_see(written) and not all(map(common.can_see, named))
 
 
 def _names_hidden(finding: Finding, hidden: set[str]) -> bool:

@@ -21,7 +21,6 @@ from memsyncd.upkeep.board.kanban import Board
 from memsyncd.upkeep.board.limits import Limits, source_of
 from memsyncd.vault.generated import wikilink
 from memsyncd.vault.root import Vault
-from memsyncd.vault.view import View
 
 
 class Refreshed(NamedTuple):
@@ -66,7 +65,7 @@ def _write(
     vault, today = session.vault, datetime.date.today()
     path, limits = vault.config.upkeep.board, Limits(vault)
     old = vault.read(path)
-    board, view = Board(path, old), _common_view(vault, limits)
+    board, view = Board(path, old), visibility.common_view(vault)
     is_exposed = view.can_see(path)
 
     def must_go(text: str) -> bool:
@@ -74,7 +73,7 @@ def _write(
         return limits.bars_text(text) or bool(is_exposed and source and not view.can_see(source))
 
     tasks, ticked = notes.open_tasks(vault, found, today), board.ticked()
-    asked = [task for card, task in tasks if card.id in ticked]
+    asked = [t for card, t in tasks if ticked & {card.id, card._replace(lane=cards.HEADS_UP).id}]
     done = [task for task in asked if not view.is_read_only(task.path)]
     tasks = [(card, task) for card, task in tasks if task not in done]
     drawn = [*_waiting(session), *notes.overdue(vault, found, tasks, today)]
@@ -102,18 +101,6 @@ def _write(
     still_open = [card for card in drawn if card.id not in settled]
     held = len(asked) - len(done)
     return Refreshed(path, bool(changed), still_open, len(done), held, problem, is_new_problem)
-
-
-def _common_view(vault: Vault, limits: Limits) -> View:
-    """What the agent sees in every project, wherever this command was run."""
-    chosen = vault.config
-    include = [*chosen.folders.of_the_agent, *(link.folder for link in limits.linked)]
-    return View(
-        root=str(vault.root),
-        include=include + visibility.tops(chosen.agent.shared),
-        exclude=sorted(limits.hidden),
-        read_only=visibility.tops(chosen.agent.read_only),
-    )
 
 
 def _focus(vault: Vault, limits: Limits, drawn: list[Card], found: notes.Listed) -> set[str]:

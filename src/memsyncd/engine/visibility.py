@@ -87,6 +87,18 @@ def view_from(cwd: Path) -> View:
     return view
 
 
+def common_view(vault: Vault) -> View:
+    """What the agent sees in every project. A generated note within it may name nothing else."""
+    chosen, records = vault.config, Records()
+    linked = (k.folder for k in records.links.values() if k.active and k.vault == chosen.vault.id)
+    return View(
+        root=str(vault.root),
+        include=[*chosen.folders.of_the_agent, *linked, *tops(chosen.agent.shared)],
+        exclude=sorted(privacy.hidden_paths(vault, records, Catalog(vault))),
+        read_only=tops(chosen.agent.read_only),
+    )
+
+
 def _stamps(files: Iterable[Path]) -> list[tuple[str, int]]:
     return [(file, stamp(file)) for file in map(str, files)]
 

@@ -35,6 +35,11 @@ def block_in(note: bytes, name: str) -> str | None:
 
 def with_block(note: bytes, name: str, text: str) -> bytes:
     """Replace the block, or add it at the end."""
+    if note.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise MemsyncdError(
+            f"The note that takes the `{name}` block is UTF-16, so it was left as it is. "
+            "Save it as UTF-8."
+        )
     newline = b"\r\n" if b"\r\n" in note else b"\n"
     inside = (
         text.strip().replace("<!-- memsyncd:", "<!- memsyncd:").replace("<!-- /memsyncd:", "<!- /")

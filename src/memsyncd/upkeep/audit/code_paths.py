@@ -10,7 +10,8 @@ from memsyncd.upkeep.audit.finding import Edit, Finding, on_line
 from memsyncd.upkeep.audit.survey import MEMORY_INDEX, Survey
 
 MAX_RENAMES = 10
-_PATH = re.compile(r"[\w@./+-]*[\w/]", re.A)
+# Not the tail of something longer, such as `host:src/a.py` or `é/a.py`.
+_PATH = re.compile(r"(?<![\w@./+\\:\u00c0-\u052f-])[\w@./+-]*[\w/]", re.A)
 _TELLS_OF_A_CHANGE = re.compile(r"(?i)\b(renamed|moved|removed|deleted|formerly|no longer)\b")
 
 
@@ -40,11 +41,18 @@ def _in_project(survey: Survey, root: Path, notes: list[str]) -> Iterator[Findin
             continue  # It may be an example, a build product or another repository's.
         message = f"The repository no longer has `{path}`."
         if new := _followed(root, path, removals):
-            edit = _replaced(number, written, written.replace(path, new))
+            lines = survey.text(note).split("\n")[:number]
+            is_sure = "/" in path and new not in lines[-1] and not _ends_in_a_fence(lines)
+            edit = _replaced(number, written, written.replace(path, new)) if is_sure else None
             message += f" It is now `{new}`."
             yield Finding("stale-path", note, number, message, f"Write `{new}`.", (), edit)
         else:
             yield Finding("stale-path", note, number, message, "Update or delete the memory.")
+
+
+def _ends_in_a_fence(lines: list[str]) -> bool:
+    """Quoted output and old commands stay as they were."""
+    return sum(line.lstrip().startswith(("```", "~~~")) for line in lines) % 2 == 1
 
 
 def _prose(word: re.Match[str]) -> str:

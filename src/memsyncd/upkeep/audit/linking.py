@@ -45,7 +45,10 @@ def _may_be_fine(survey: Survey, edge: Edge, has_unseen_folders: bool) -> bool:
     if any(walk.within(place, survey.unknown) for place in places):
         return True
     if not edge.markdown:
-        return False
+        # A project's note links to its index before Claude has written one.
+        project = edge.source.removesuffix(".md")
+        index = f"{project}/{MEMORY_INDEX}"
+        return f"{edge.target}.md" == index and survey.memory_folder(index) == project
     is_about_code = survey.memory_folder(edge.source) and not paths.is_note(edge.target)
     return bool(is_about_code) or any(os.path.lexists(survey.root / place) for place in places)
 

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -52,7 +53,11 @@ def open_tasks(vault: Vault, found: Listed, today: datetime.date) -> list[tuple[
     # A daily item's key leaves out its note, so that its card follows it from day to day.
     keyed = [(task.key, task) for task in daily.backlog(today)]
     for path, data in _contents(vault, (path for path in found.backlog if path not in days)):
-        keyed += [(f"{path}\0{task.key}", task) for task in backlog_in(path, data) if task.is_open]
+        seen: Counter[str] = Counter()
+        for task in backlog_in(path, data):
+            if task.is_open:  # Tasks with the same words each have a card.
+                keyed.append((f"{path}\0{task.key}" + "\0" * seen[task.key], task))
+            seen[task.key] += 1
     return [(Card(cards.BACKLOG, key, _text(task), task.path), task) for key, task in keyed]
 
 
@@ -87,9 +92,8 @@ def ticks(vault: Vault, tasks: list[Task]) -> Iterator[Change]:
         codec = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(old[:2], "latin-1")
         whole = len(old) if codec == "latin-1" else len(old) // 2 * 2
         lines = old[:whole].decode(codec, "surrogatepass").split("\n")
-        keys = {task.key for task in tasks if task.path == path}
         for task in backlog_in(path, old):
-            if task.is_open and task.key in keys:
+            if task in tasks:
                 lines[task.line - 1] = re.sub(r"\[[ /]\]", "[x]", lines[task.line - 1], count=1)
         new = "\n".join(lines).encode(codec, "surrogatepass") + old[whole:]
         yield Change(path, digest(old), new)
