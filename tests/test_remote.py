@@ -1,6 +1,7 @@
 import datetime
 import os
 import shutil
+import time
 
 import pytest
 from support import claude_client
@@ -340,6 +341,20 @@ def test_two_daemons_carry_edits_both_ways_and_then_rest(pair, remote):
     before = snapshot(remote)
     meet(*pair)
     assert snapshot(remote) == before
+
+
+def test_only_the_keepers_daemon_pushes(pair, remote):
+    a, before = pair[0], snapshot(remote)
+    write(a.vault / ".memsyncd/keeper", "another machine\n")
+    a.run("config", "set", "remote.interval_seconds", "0.1")
+    a.start_daemon()
+    write(a.vault / RETRY, "Changed.\n")
+    wait_for(lambda: a.committed(RETRY) == "Changed.\n")
+    time.sleep(1)
+    assert snapshot(remote) == before
+
+    a.link("--keeper", vault=ICLOUD)
+    wait_for(lambda: git(remote, "show", f"memsyncd:{RETRY}").startswith("Changed."))
 
 
 @pytest.mark.parametrize("seed", [1, 2])
