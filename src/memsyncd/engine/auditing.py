@@ -10,8 +10,6 @@ from memsyncd.errors import MemsyncdError
 from memsyncd.fs import walk
 from memsyncd.index import refresh
 from memsyncd.index.sight import EVERYTHING, Sight
-from memsyncd.links import privacy
-from memsyncd.links.catalog import Catalog
 from memsyncd.links.records import Records
 from memsyncd.store.apply import Change, digest
 from memsyncd.upkeep.audit import leads, rules, writeup
@@ -41,7 +39,8 @@ def audit(vault: Vault, top: str = "") -> list[Finding]:
 def plan_fixes(vault: Vault, findings: list[Finding]) -> list[tuple[bytes, Change]]:
     """Each note as it is, and its change."""
     read_only = {fold(top) for top in visibility.view_from(vault.root).read_only}
-    hidden, common = _hidden(vault), visibility.common_view(vault)
+    common = visibility.common_view(vault)
+    hidden = _hidden(common)
     old: dict[str, bytes] = {}
     new: dict[str, bytes] = {}
     for finding in findings:
@@ -70,7 +69,7 @@ def commit(changes: list[Change], subject: str) -> None:
 def add_to_daily_note(vault: Vault, top: str = "") -> str | None:
     """The note's path, if anything was new."""
     survey, daily = survey_of(vault), DailyNotes(vault)
-    fit = _findings_fit_for(daily.path_for(survey.today), vault, survey)
+    fit = _findings_fit_for(daily.path_for(survey.today), visibility.common_view(vault), survey)
     lines = [
         writeup.line_for(f) for f in fit if f.severity != "info" and walk.within(f.path, (top,))
     ]
@@ -91,7 +90,8 @@ def add_to_daily_note(vault: Vault, top: str = "") -> str | None:
 def refresh_review(vault: Vault) -> str | None:
     """The note's path, if it changed."""
     path, folders = vault.config.upkeep.review_note, vault.config.folders
-    survey, hidden = survey_of(vault), _hidden(vault)
+    survey, common = survey_of(vault), visibility.common_view(vault)
+    hidden = _hidden(common)
     if not path or walk.within(path, survey.unknown):
         raise MemsyncdError("The note in `upkeep.review_note` is unset, or cannot be read here.")
     commits = report.entries(vault, [], time.time() - WEEK_SECONDS, None, with_diff=False)
@@ -104,7 +104,7 @@ def refresh_review(vault: Vault) -> str | None:
         and not walk.within(fold(each), hidden)
         and not _quotes(survey.notes[each].summary, hidden)
     ]
-    text = writeup.review(survey, learned, _findings_fit_for(path, vault, survey))
+    text = writeup.review(survey, learned, _findings_fit_for(path, common, survey))
     old = vault.read(path)
     if not text and generated.block_in(old or b"", "review") is None:
         return None
@@ -122,12 +122,12 @@ def leads_from(vault: Vault, cwd: Path) -> dict[str, list[dict[str, Any]]]:
     return {"pairs": leads.pairs(survey), "chains": leads.chains(survey)}
 
 
-def _hidden(vault: Vault) -> set[str]:
-    return set(map(fold, privacy.hidden_paths(vault, Records(), Catalog(vault))))
+def _hidden(common: View) -> set[str]:
+    return set(map(fold, common.exclude))
 
 
-def _findings_fit_for(path: str, vault: Vault, survey: Survey) -> list[Finding]:
-    hidden, common = _hidden(vault), visibility.common_view(vault)
+def _findings_fit_for(path: str, common: View, survey: Survey) -> list[Finding]:
+    hidden = _hidden(common)
     public = (f for f in rules.findings_in(survey) if not _names_hidden(f, hidden))
     return [finding for finding in public if not _would_expose(finding, path, common)]
 
